@@ -7,18 +7,19 @@ use futures::try_join;
 use http::Method;
 use jiff::Timestamp;
 use roll::model::{
-    Attachment, Budget, Node, NodeName, Pod, PodId, Volume, Workload, WorkloadId, WorkloadLookup,
+    Attachment, Budget, DaemonSet, Node, NodeName, Pod, PodId, Uid, Volume, Workload, WorkloadId,
+    WorkloadLookup,
 };
 use roll::{
-    Cluster, ClusterSize, Eviction, NodeEvent, NodePatch, Patched, Permission, PodQuery, Record,
-    Result,
+    Cluster, ClusterSize, Error, Eviction, NodeEvent, NodePatch, Patched, Permission, PodQuery,
+    Record, Result,
 };
 use serde_json::{Value, json};
 
 use crate::api::Call;
 use crate::objects::{
-    AttachmentObject, AutoscalerObject, BudgetObject, CsiNodeObject, NodeObject, PodObject,
-    VolumeObject, merge_patch,
+    AttachmentObject, AutoscalerObject, BudgetObject, CsiNodeObject, DaemonSetObject, EventObject,
+    NodeObject, PodObject, VolumeObject, merge_patch,
 };
 use crate::{Kubernetes, eviction, path, records, workloads};
 
@@ -116,6 +117,12 @@ impl Cluster for Kubernetes {
         self.list("pods", &path, |it: PodObject| Some(it.into_model()).filter(wanted)).await
     }
 
+    async fn latest_warning(&self, namespace: &str, object: &Uid) -> Result<Option<String>> {
+        let path = path::warnings_about(namespace, object)?;
+        let events = self.list("events", &path, |it: EventObject| Some(it.into_model())).await;
+        Ok(unless_denied(events)?.into_iter().flatten().max().map(|(_, words)| words))
+    }
+
     async fn budgets(&self) -> Result<Vec<Budget>> {
         let path = "/apis/policy/v1/poddisruptionbudgets";
         self.list("poddisruptionbudgets", path, |it: BudgetObject| Some(it.into_model())).await
@@ -135,6 +142,11 @@ impl Cluster for Kubernetes {
 
     async fn workload(&self, id: &WorkloadId) -> Result<WorkloadLookup> {
         workloads::find(self, id).await
+    }
+
+    async fn daemon_sets(&self) -> Result<Option<Vec<DaemonSet>>> {
+        let path = "/apis/apps/v1/daemonsets";
+        unless_denied(self.list("daemonsets", path, DaemonSetObject::into_model).await)
     }
 
     async fn autoscaled(&self) -> Result<Vec<WorkloadId>> {
@@ -166,5 +178,13 @@ impl Cluster for Kubernetes {
 
     async fn write_record(&self, name: &str, text: &str, replaces: Option<&str>) -> Result<String> {
         records::write(self, name, text, replaces).await
+    }
+}
+
+/// For the rights that an older release's RBAC lacks.
+fn unless_denied<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::Denied { .. }) => Ok(None),
+        other => other.map(Some),
     }
 }

@@ -1,6 +1,7 @@
 //! The fields of Kubernetes objects that the model needs. All others are skipped unread, and any
 //! may be missing.
 
+mod event;
 mod needs;
 mod node;
 mod pod;
@@ -10,12 +11,14 @@ mod workload;
 
 use jiff::Timestamp;
 use roll::model::{Labels, Owner, Uid};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 
+pub(crate) use event::EventObject;
 pub(crate) use node::{CsiNodeObject, NodeObject, merge_patch};
 pub(crate) use pod::PodObject;
 pub(crate) use volume::{AttachmentObject, VolumeObject};
-pub(crate) use workload::{AutoscalerObject, BudgetObject, WorkloadObject};
+pub(crate) use workload::{AutoscalerObject, BudgetObject, DaemonSetObject, WorkloadObject};
 
 #[derive(Deserialize)]
 pub(crate) struct AnyObject {
@@ -34,6 +37,30 @@ pub(crate) struct Metadata {
     labels: Labels,
     annotations: Labels,
     owner_references: Vec<OwnerReference>,
+    generation: u64,
+    managed_fields: Vec<ManagedFields>,
+}
+
+/// A binding is not recorded here, so a pod's `nodeName` shows only if its creator set it.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ManagedFields {
+    #[serde(rename = "fieldsV1")]
+    fields: SetFields,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SetFields {
+    #[serde(rename = "f:spec")]
+    spec: SetSpecFields,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SetSpecFields {
+    #[serde(rename = "f:nodeName")]
+    node_name: Option<IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]

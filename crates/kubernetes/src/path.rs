@@ -1,7 +1,7 @@
 //! Writes names and selectors into URLs, so that they stay text.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use roll::model::{NodeName, Operator, Requirement, Selector};
+use roll::model::{NodeName, Operator, Requirement, Selector, Uid};
 use roll::{Error, Result};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -40,9 +40,19 @@ pub(crate) fn with_parameter(path: &str, name: &str, value: &str) -> String {
     format!("{path}{separator}{name}={}", encoded(value))
 }
 
+fn field_value(text: &str) -> String {
+    text.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=")
+}
+
 pub(crate) fn pods_on(node: &NodeName) -> String {
-    let name = node.as_str().replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
-    with_parameter("/api/v1/pods", "fieldSelector", &format!("spec.nodeName={name}"))
+    let selector = format!("spec.nodeName={}", field_value(node.as_str()));
+    with_parameter("/api/v1/pods", "fieldSelector", &selector)
+}
+
+pub(crate) fn warnings_about(namespace: &str, object: &Uid) -> Result<String> {
+    let path = format!("/api/v1/namespaces/{}/events", segment(namespace)?);
+    let selector = format!("type=Warning,involvedObject.uid={}", field_value(object.as_str()));
+    Ok(with_parameter(&path, "fieldSelector", &selector))
 }
 
 /// Label selectors have no escapes, so a requirement that cannot be written safely is left out,

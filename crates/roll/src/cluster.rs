@@ -7,8 +7,8 @@ use async_trait::async_trait;
 
 use crate::Result;
 use crate::model::{
-    Attachment, Budget, Node, NodeName, Pod, PodId, Selector, Taint, Volume, Workload, WorkloadId,
-    WorkloadLookup,
+    Attachment, Budget, DaemonSet, Node, NodeName, Pod, PodId, Selector, Taint, Uid, Volume,
+    Workload, WorkloadId, WorkloadLookup,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -117,6 +117,9 @@ pub trait Cluster {
     async fn record_event(&self, event: &NodeEvent) -> Result<()>;
 
     async fn pods(&self, query: PodQuery<'_>) -> Result<Vec<Pod>>;
+    /// The latest warning Event about this object, in words. `None` also if we may not list Events.
+    async fn latest_warning(&self, namespace: &str, object: &Uid) -> Result<Option<String>>;
+
     async fn budgets(&self) -> Result<Vec<Budget>>;
     /// Through the Eviction API, on the condition of the UID.
     async fn evict(&self, pod: &PodId) -> Result<Eviction>;
@@ -125,6 +128,9 @@ pub trait Cluster {
 
     /// Every Deployment, ReplicaSet, StatefulSet and, where they exist, Argo Rollout.
     async fn workloads(&self) -> Result<Vec<Workload>>;
+    /// `None` if we may not list them.
+    async fn daemon_sets(&self) -> Result<Option<Vec<DaemonSet>>>;
+
     /// An owner of any kind.
     async fn workload(&self, id: &WorkloadId) -> Result<WorkloadLookup>;
     /// The targets of HorizontalPodAutoscalers.
@@ -134,7 +140,7 @@ pub trait Cluster {
     /// A merge patch of `scale`, with no resourceVersion.
     async fn set_replicas(&self, id: &WorkloadId, replicas: u32) -> Result<()>;
 
-    /// PersistentVolumes that are bound to a claim.
+    /// PersistentVolumes that are bound to a claim, or retained after one.
     async fn volumes(&self) -> Result<Vec<Volume>>;
     async fn attachments(&self) -> Result<Vec<Attachment>>;
 

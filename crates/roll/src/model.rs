@@ -4,18 +4,22 @@ mod alarm;
 mod balancer;
 mod group;
 mod names;
+mod needs;
 mod node;
 mod pod;
 mod selector;
+mod volume;
 mod workload;
 
 pub use alarm::*;
 pub use balancer::*;
 pub use group::*;
 pub use names::*;
+pub use needs::*;
 pub use node::*;
 pub use pod::*;
 pub use selector::*;
+pub use volume::*;
 pub use workload::*;
 
 pub type Labels = std::collections::BTreeMap<String, String>;

@@ -77,6 +77,9 @@ pub struct Report {
     pub skipped: Vec<Note>,
     /// Changes of ours that are still in place, and why.
     pub left_behind: Vec<Note>,
+    /// Local volumes that were deleted, and pods that were cut short or ended with their node.
+    #[serde(default)]
+    pub lost: Vec<Note>,
     /// For a dry run, a blocked roll, or one with nothing to do.
     pub plan: Option<Plan>,
     /// Entries cut from the lists to keep the report small.
@@ -127,6 +130,7 @@ impl Report {
             groups: Vec::new(),
             skipped: Vec::new(),
             left_behind: Vec::new(),
+            lost: Vec::new(),
             plan: None,
             omitted: 0,
         }
@@ -154,6 +158,7 @@ impl Report {
             self.omitted += cap(&mut self.groups, most)
                 + cap(&mut self.skipped, most)
                 + cap(&mut self.left_behind, most.max(1))
+                + cap(&mut self.lost, most.max(1))
                 + self.plan.as_mut().map_or(0, |plan| plan.cap_lists(most));
         }
         self

@@ -38,6 +38,7 @@ export interface RollRequest {
   readonly onBlocked?: "fail" | "skip" | "force";
   readonly deleteEmptyDirData?: boolean;
   readonly evictBarePods?: boolean;
+  readonly deleteLocalVolumes?: boolean;
   readonly allowTaints?: readonly string[];
   readonly surgeWorkloads?: boolean;
   readonly alarms?: readonly string[];

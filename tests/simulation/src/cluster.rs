@@ -1,13 +1,17 @@
 //! Kubernetes in memory: the API server, the controllers, the scheduler and the kubelets.
 
 mod api;
+mod app;
+mod budgets;
 mod client;
 mod controllers;
 mod eviction;
 mod levers;
+mod node_spec;
 mod nodes;
 mod observations;
 mod pods;
+mod probes;
 mod scheduler;
 mod spec;
 
@@ -20,16 +24,17 @@ use jiff::{SignedDuration, Timestamp};
 use roll::Record;
 use roll::model::NodeName;
 
+pub(crate) use app::App;
 pub use client::StandaloneCluster;
 pub(crate) use client::{Client, Link};
-pub(crate) use controllers::App;
 pub use eviction::Evicted;
+pub use node_spec::{Image, NodeSpec, node};
 pub(crate) use nodes::{EXCLUSION_LABEL, NodeState};
 pub(crate) use pods::PodState;
-pub(crate) use spec::Kind;
+pub(crate) use spec::{Kind, Pin, Probe};
 pub use spec::{
-    Image, NodeSpec, WorkloadSpec, bare_pod, custom_workload, daemon_set, deployment, finished_pod,
-    job, mirror_pod, node, rollout, stateful_set,
+    WorkloadSpec, bare_pod, custom_workload, daemon_set, deployment, finished_pod, job, mirror_pod,
+    rollout, stateful_set, storage_agent, workflow_step,
 };
 
 use crate::agenda::Agenda;
@@ -75,11 +80,26 @@ pub(crate) enum Change {
         node: NodeName,
         gained: bool,
     },
+    /// A pod has left the phase Pending.
+    Started(AppKey),
     Evicted {
-        app: AppKey,
-        ready_since: Timestamp,
+        victim: Victim,
         evicted: Evicted,
     },
+}
+
+/// A pod and its workload, just before an eviction.
+pub(crate) struct Victim {
+    pub app: AppKey,
+    pub slot: u32,
+    pub ready_since: Timestamp,
+    /// Had started, on a node that is alive.
+    pub was_running: bool,
+    pub was_working: bool,
+    /// The slots of the workload's pods that served.
+    pub serving: BTreeSet<u32>,
+    /// When the last one of them had stopped serving.
+    pub last_loss: Timestamp,
 }
 
 enum Timer {
@@ -92,6 +112,8 @@ enum Timer {
     Bind(PodKey),
     Start(PodKey),
     Finish(PodKey),
+    Probe(PodKey),
+    SyncBudgets(AppKey),
     Stop(PodKey),
     Remove(PodKey),
     OperatorMove(PodKey),
@@ -145,6 +167,8 @@ impl MemoryCluster {
                 Timer::Bind(key) => self.bind(key),
                 Timer::Start(key) => self.start(key),
                 Timer::Finish(key) => self.finish(key),
+                Timer::Probe(key) => self.probe(key),
+                Timer::SyncBudgets(app) => self.sync_budgets(app),
                 Timer::Stop(key) => self.stop(key),
                 Timer::Remove(key) => self.remove_pod(key),
                 Timer::OperatorMove(key) => self.operator_move(key),

@@ -40,7 +40,7 @@ pub use call::Call;
 pub use cluster::{
     Evicted, Image, MemoryCluster, NodeSpec, StandaloneCluster, WorkloadSpec, bare_pod,
     custom_workload, daemon_set, deployment, finished_pod, job, mirror_pod, node, rollout,
-    stateful_set,
+    stateful_set, storage_agent, workflow_step,
 };
 pub use referee::Violation;
 pub use scene::{

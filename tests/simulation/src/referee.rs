@@ -4,8 +4,12 @@
 //! invocation began, or just before that for AWS's lagging reads, is an excuse.
 
 mod books;
+mod canary;
 mod capacity;
 mod endings;
+mod gates;
+mod losses;
+mod pace;
 mod pods;
 
 #[cfg(test)]
@@ -21,6 +25,8 @@ use roll::model::NodeName;
 use roll::report::Note;
 
 use self::books::Book;
+use self::canary::Canary;
+use self::pace::Away;
 use crate::agenda::seconds;
 use crate::cluster::NodeState;
 use crate::world::{Caller, Fleet};
@@ -101,8 +107,18 @@ pub(crate) struct Referee {
     has_acted: bool,
     /// When a step last failed or a run last started, so that a call's outcome may be unclear.
     stumbled_at: Option<Timestamp>,
-    /// For each workload, the ready pods that we evicted and that none has made up for.
-    debts: BTreeMap<usize, usize>,
+    /// By workload.
+    away: BTreeMap<usize, Away>,
+    /// By group.
+    canaries: BTreeMap<String, Canary>,
+    /// When a roll first cordoned each node.
+    cordons: BTreeMap<NodeName, Timestamp>,
+    /// Volumes and pods that a report has to name, and all that reports have said of such.
+    losses: Vec<String>,
+    admitted_losses: Vec<Note>,
+    /// Since when an alarm has been firing, and an instance refresh of each group running.
+    pub alarm_since: Option<Timestamp>,
+    pub refreshes: BTreeMap<String, Timestamp>,
     /// Workloads whose owners changed the count between our reading and our write.
     contested_counts: BTreeSet<usize>,
     decremented: BTreeSet<String>,
@@ -118,6 +134,8 @@ pub(crate) struct Referee {
     notes: Vec<Note>,
     notes_were_cut: bool,
     unexplained_since: Option<Timestamp>,
+    /// A cordon may then come long after its drain began.
+    pub refused_a_mark: bool,
 }
 
 impl Referee {
@@ -184,6 +202,10 @@ impl Referee {
                 self.scaled(view, caller, workload, *replicas, before);
             }
             _ => {}
+        }
+        if let Some(instance) = view.instance_in(call) {
+            self.check_gates(view, caller, call, instance);
+            self.check_canary(view, caller, call, instance, before);
         }
         if let Some(balancer) = &before.empties {
             self.emptied(view, caller, balancer);

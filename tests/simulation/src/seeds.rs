@@ -13,8 +13,8 @@ use roll::Outcome;
 
 use self::story::Story;
 use crate::agenda::seconds;
-use crate::cluster::Kind;
-use crate::{Call, Detail, Fault, RunId, Violation, World};
+use crate::cluster::App;
+use crate::{Call, Detail, Fault, Image, RunId, Violation, World};
 
 const STALE_READS: &str = "fault: stale reads";
 const ENDINGS: [&str; 12] = [
@@ -54,6 +54,9 @@ pub fn run(seed: u64, detail: Detail) -> Verdict {
     let story = Story::draw(&mut rng);
     let mut world = story.scene.clone().seed(rng.u64(..)).detail(detail).build();
     world.referee.gap_between_looks = seconds(30);
+    for node in &story.pinned {
+        world.tag_instance(node, story::PINNED);
+    }
     let mut setting = if detail > Detail::Silent { story.describe() } else { Vec::new() };
 
     let played = catch_unwind(AssertUnwindSafe(|| {
@@ -136,7 +139,14 @@ fn play(world: &mut World, story: &Story, calm_at: Timestamp) -> Option<()> {
     }
 
     rest(world, actors::LONGEST_NUISANCE.as_secs() + 120)?;
-    if story.can_finish(world) && is_healthy(world) && !outdated(world, story).is_empty() {
+    if story.actors == 0 && !story.has_bad_image && story.has_surge {
+        expect_whole_workloads(world)?;
+    }
+    if story.can_finish(world)
+        && is_healthy(world)
+        && !has_bad_node(world)
+        && !outdated(world, story).is_empty()
+    {
         let last = world.start(story.request.clone());
         see_out(world, story, calm_at)?;
         expect_success(world, last, story, false)?;
@@ -191,8 +201,24 @@ fn expect_success(world: &mut World, run: RunId, story: &Story, is_calm: bool) -
     world.violation().is_none().then_some(())
 }
 
+/// With nobody else at work and a good image, every pod that a roll moved has come back.
+fn expect_whole_workloads(world: &mut World) -> Option<()> {
+    let is_short = |app: &&App| {
+        let may_end = !app.spec.is_service() || app.spec.local_volume.is_some();
+        !may_end && app.serving.len() < app.serving_at_start
+    };
+    let lost_a_node = world.terminations().iter().any(|it| !it.by_roll);
+    if let Some(app) = world.cluster.apps.iter().find(is_short).filter(|_| !lost_a_node) {
+        let detail =
+            format!("{} has {} of {}", app.spec.name, app.serving.len(), app.serving_at_start);
+        world.referee.blow("promise 8: a workload was left short of pods", detail);
+    }
+    world.violation().is_none().then_some(())
+}
+
 fn outdated(world: &World, story: &Story) -> Vec<String> {
-    story.selected.iter().flat_map(|group| world.outdated_nodes(group)).collect()
+    let all = story.selected.iter().flat_map(|group| world.outdated_nodes(group));
+    all.filter(|node| !story.pinned.contains(node)).collect()
 }
 
 /// Others can leave a workload with no place to run, which no roll can mend.
@@ -204,8 +230,17 @@ fn is_healthy(world: &World) -> bool {
         if spec.tolerates_cordon && has_dead_node && !spec.stays_on_its_node() {
             return false;
         }
-        spec.stays_on_its_node()
-            || matches!(spec.kind, Kind::Job | Kind::Bare)
-            || app.serving.len() as u32 + spec.crashing >= app.replicas
+        let wanted = if app.scaled_at == Timestamp::MIN {
+            app.serving_at_start
+        } else {
+            app.replicas as usize
+        };
+        !spec.is_service() || app.serving.len() >= wanted
     })
+}
+
+/// Launches that turned bad leave nodes that are up to date, and on which no pod works.
+fn has_bad_node(world: &World) -> bool {
+    let is_bad = |image: Image| image == Image::PodsStuck || image.fails_after(false).is_some();
+    world.cluster.nodes.values().any(|node| is_bad(node.spec.image))
 }

@@ -1,6 +1,9 @@
 //! A pod's spec, and what it asks of a node.
 
-use roll::model::{Labels, Needs, PodTerm, Resources, Selector, Toleration};
+use roll::model::{
+    HostPort, Labels, NAMESPACE_LABEL, Needs, PodTerm, Resources, Selector, SpreadConstraint,
+    Toleration,
+};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -13,6 +16,7 @@ use crate::quantity::resources;
 pub(super) struct PodSpec {
     pub(super) node_name: String,
     pub(super) priority: i32,
+    pub(super) restart_policy: String,
     pub(super) volumes: Vec<PodVolume>,
     #[serde(deserialize_with = "nullable")]
     pub(super) containers: Vec<Container>,
@@ -30,7 +34,9 @@ pub(super) struct PodSpec {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct PodVolume {
+    pub(super) name: String,
     pub(super) empty_dir: Option<IgnoredAny>,
+    pub(super) ephemeral: Option<IgnoredAny>,
     pub(super) persistent_volume_claim: Option<Claim>,
 }
 
@@ -59,6 +65,9 @@ struct Requirements {
 #[serde(default, rename_all = "camelCase")]
 struct Port {
     host_port: i32,
+    protocol: String,
+    #[serde(rename = "hostIP")]
+    host_ip: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -75,15 +84,14 @@ struct Required<T> {
     terms: Option<T>,
 }
 
+/// The API server merges a term's `matchLabelKeys` into its selector.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Term {
     label_selector: Option<LabelSelector>,
     namespaces: Vec<String>,
     topology_key: String,
-    namespace_selector: Option<IgnoredAny>,
-    match_label_keys: Vec<IgnoredAny>,
-    mismatch_label_keys: Vec<IgnoredAny>,
+    namespace_selector: Option<LabelSelector>,
 }
 
 #[derive(Default, Deserialize)]
@@ -99,16 +107,26 @@ struct TolerationObject {
 #[serde(default, rename_all = "camelCase")]
 struct Spread {
     when_unsatisfiable: String,
+    label_selector: Option<LabelSelector>,
+    match_label_keys: Vec<String>,
+    topology_key: String,
+    max_skew: u32,
+    min_domains: u32,
+    node_affinity_policy: String,
+    node_taints_policy: String,
 }
 
 impl PodSpec {
-    pub(super) fn into_needs(self, namespace: &str) -> Needs {
-        let requests = self.requests();
-        let unmodelled = self.has_unmodelled_constraint();
-        let terms = |required: Required<Vec<Term>>| -> Vec<PodTerm> {
-            let modelled = required.terms.into_iter().flatten().filter(Term::is_modelled);
-            modelled.map(|term| term.into_model(namespace)).collect()
+    pub(super) fn into_needs(self, namespace: &str, labels: &Labels) -> Needs {
+        let (requests, host_ports) = (self.requests(), self.host_ports());
+        let mut unmodelled = !matches!(self.scheduler_name.as_str(), "" | "default-scheduler")
+            || !self.resource_claims.is_empty();
+        let mut terms = |required: Required<Vec<Term>>| -> Vec<PodTerm> {
+            let all = required.terms.into_iter().flatten().map(|it| it.into_model(namespace));
+            all.inspect(|term| unmodelled |= term.is_none()).flatten().collect()
         };
+        let spreads = self.topology_spread_constraints.into_iter();
+        let spreads = spreads.filter(|it| it.when_unsatisfiable != "ScheduleAnyway");
         let toleration = |it: TolerationObject| Toleration {
             key: it.key,
             any_value: it.operator == "Exists",
@@ -122,6 +140,8 @@ impl PodSpec {
             tolerations: self.tolerations.into_iter().map(toleration).collect(),
             affinity: terms(self.affinity.pod_affinity),
             anti_affinity: terms(self.affinity.pod_anti_affinity),
+            spreads: spreads.map(|it| it.into_model(namespace, labels)).collect(),
+            host_ports,
             unmodelled,
         }
     }
@@ -150,39 +170,62 @@ impl PodSpec {
         running
     }
 
-    fn has_unmodelled_constraint(&self) -> bool {
-        let containers = self.containers.iter().chain(&self.init_containers);
-        let terms = [&self.affinity.pod_affinity, &self.affinity.pod_anti_affinity];
-        let spreads = &self.topology_spread_constraints;
-        !matches!(self.scheduler_name.as_str(), "" | "default-scheduler")
-            || !self.resource_claims.is_empty()
-            || containers.flat_map(|it| &it.ports).any(|it| it.host_port != 0)
-            || spreads.iter().any(|it| it.when_unsatisfiable != "ScheduleAnyway")
-            || terms
-                .into_iter()
-                .flat_map(|it| it.terms.iter().flatten())
-                .any(|it| !it.is_modelled())
+    fn host_ports(&self) -> Vec<HostPort> {
+        let sidecars = self.init_containers.iter().filter(|it| it.restart_policy == "Always");
+        let ports = self.containers.iter().chain(sidecars).flat_map(|it| &it.ports);
+        let host_port = |it: &Port| {
+            Some(HostPort {
+                port: u16::try_from(it.host_port).ok().filter(|port| *port != 0)?,
+                protocol: it.protocol.clone(),
+                address: if it.host_ip == "0.0.0.0" { String::new() } else { it.host_ip.clone() },
+            })
+        };
+        ports.filter_map(host_port).collect()
     }
 }
 
 impl Term {
-    fn is_modelled(&self) -> bool {
-        self.namespace_selector.is_none()
-            && self.match_label_keys.is_empty()
-            && self.mismatch_label_keys.is_empty()
-    }
-
-    fn into_model(mut self, own_namespace: &str) -> PodTerm {
-        if self.namespaces.is_empty() {
+    /// `None` if it takes the labels of namespaces to judge it.
+    fn into_model(mut self, own_namespace: &str) -> Option<PodTerm> {
+        let namespace_selector = self.namespace_selector.map(LabelSelector::into_model);
+        if namespace_selector.iter().flat_map(|it| &it.0).any(|it| it.key != NAMESPACE_LABEL) {
+            return None;
+        }
+        if self.namespaces.is_empty() && namespace_selector.is_none() {
             self.namespaces.push(own_namespace.to_owned());
         }
-        let no_pod = || Selector(vec![never_met()]);
-        PodTerm {
-            selector: self.label_selector.map_or_else(no_pod, LabelSelector::into_model),
+        Some(PodTerm {
+            selector: pod_selector(self.label_selector),
             namespaces: self.namespaces,
+            namespace_selector,
             topology_key: self.topology_key,
+        })
+    }
+}
+
+impl Spread {
+    fn into_model(self, namespace: &str, labels: &Labels) -> SpreadConstraint {
+        let mut selector = pod_selector(self.label_selector);
+        let mut shared = labels.clone();
+        shared.retain(|key, _| self.match_label_keys.contains(key));
+        selector.0.extend(Selector::from_labels(&shared).0);
+        if selector.0.is_empty() {
+            // The scheduler counts no pod for an empty selector.
+            selector.0.push(never_met());
+        }
+        let (namespaces, topology_key) = (vec![namespace.to_owned()], self.topology_key);
+        SpreadConstraint {
+            term: PodTerm { selector, namespaces, namespace_selector: None, topology_key },
+            max_skew: self.max_skew,
+            min_domains: self.min_domains,
+            ignores_affinity: self.node_affinity_policy == "Ignore",
+            honors_taints: self.node_taints_policy == "Honor",
         }
     }
+}
+
+fn pod_selector(selector: Option<LabelSelector>) -> Selector {
+    selector.map_or_else(|| Selector(vec![never_met()]), LabelSelector::into_model)
 }
 
 fn combine(totals: &mut Resources, amounts: &Resources, operation: fn(i64, i64) -> i64) {

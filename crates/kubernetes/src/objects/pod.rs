@@ -1,5 +1,6 @@
 //! Pods, and how they are doing.
 
+use jiff::{SignedDuration, Timestamp};
 use roll::model::{NodeName, POD_ANNOTATIONS, Pod, PodId};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -8,6 +9,8 @@ use super::needs::PodSpec;
 use super::{Condition, Metadata};
 use crate::failure::one_line;
 
+/// A kubelet's first report of Ready=False comes this close to the pod's start, or closer.
+const FIRST_REPORT: SignedDuration = SignedDuration::from_secs(2);
 const MERELY_STARTING: [&str; 3] = ["", "ContainerCreating", "PodInitializing"];
 
 #[derive(Default, Deserialize)]
@@ -22,6 +25,7 @@ pub(crate) struct PodObject {
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     phase: String,
+    start_time: Option<Timestamp>,
     conditions: Vec<Condition>,
     container_statuses: Vec<ContainerStatus>,
     init_container_statuses: Vec<ContainerStatus>,
@@ -59,14 +63,30 @@ impl PodObject {
         let is_fine_or_leaving = ready || finished || metadata.deletion_timestamp.is_some();
         let claims = spec.volumes.iter().filter_map(|it| it.persistent_volume_claim.as_ref());
         let claims = claims.map(|it| it.claim_name.clone()).collect();
+        let ephemeral = spec.volumes.iter().filter(|it| it.ephemeral.is_some());
+        let ephemeral_claims: Vec<_> =
+            ephemeral.map(|it| format!("{}-{}", metadata.name, it.name)).collect();
+        let readiness = status.conditions.iter().find(|it| it.kind == "Ready");
+        let readiness_since = readiness.and_then(|it| it.last_transition_time);
+        let changed_since_start = (readiness_since
+            .zip(status.start_time.or(metadata.creation_timestamp)))
+        .is_some_and(|(change, start)| change.duration_since(start) > FIRST_REPORT);
+        let running = status.phase == "Running";
         // Collected anew, since a map that was emptied keeps its memory.
         let annotations = metadata.annotations.into_iter();
         let annotations = annotations.filter(|(key, _)| POD_ANNOTATIONS.contains(&key.as_str()));
         Pod {
             node: (!spec.node_name.is_empty()).then(|| NodeName::new(&spec.node_name)),
             created_at: metadata.creation_timestamp.unwrap_or_default(),
+            running,
+            readiness_since,
+            relapsed: running && !ready && changed_since_start,
+            runs_once: !matches!(spec.restart_policy.as_str(), "" | "Always"),
+            named_its_node: metadata
+                .managed_fields
+                .iter()
+                .any(|it| it.fields.spec.node_name.is_some()),
             deletion_due: metadata.deletion_timestamp,
-            labels: metadata.labels,
             annotations: annotations.collect(),
             controller,
             finished,
@@ -74,9 +94,12 @@ impl PodObject {
             containers_stopped: status.shows_stopped(&spec),
             trouble: if is_fine_or_leaving { None } else { status.trouble() },
             priority: spec.priority,
-            has_empty_dir: spec.volumes.iter().any(|it| it.empty_dir.is_some()),
+            has_empty_dir: spec.volumes.iter().any(|it| it.empty_dir.is_some())
+                || !ephemeral_claims.is_empty(),
             claims,
-            needs: spec.into_needs(&metadata.namespace),
+            ephemeral_claims,
+            needs: spec.into_needs(&metadata.namespace, &metadata.labels),
+            labels: metadata.labels,
             id: PodId { namespace: metadata.namespace, name: metadata.name, uid: metadata.uid },
         }
     }
@@ -122,7 +145,7 @@ impl State {
     }
 }
 
-fn words(reason: &str, message: &str) -> String {
+pub(super) fn words(reason: &str, message: &str) -> String {
     match (reason, message) {
         (only, "") | ("", only) => one_line(only),
         _ => one_line(&format!("{reason}: {message}")),

@@ -25,6 +25,9 @@ struct Spec {
     csi: Option<Csi>,
     aws_elastic_block_store: Option<IgnoredAny>,
     node_affinity: Affinity,
+    local: Option<IgnoredAny>,
+    host_path: Option<IgnoredAny>,
+    persistent_volume_reclaim_policy: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -55,17 +58,21 @@ struct Status {
 impl VolumeObject {
     pub(crate) fn into_model(self) -> Option<Volume> {
         let Self { metadata, spec, status } = self;
-        // Such a volume still names its old claim, whose name a new claim may have taken.
-        if matches!(status.phase.as_str(), "Released" | "Failed") {
-            return None;
-        }
-        let claim = spec.claim_ref?;
+        let claim = match status.phase.as_str() {
+            "Released" | "Failed" if spec.persistent_volume_reclaim_policy != "Retain" => {
+                return None;
+            }
+            // It still names its old claim, whose name a new claim may have taken.
+            "Released" | "Failed" => ClaimRef::default(),
+            _ => spec.claim_ref?,
+        };
         let migrated = spec.aws_elastic_block_store.map(|_| EBS_DRIVER.to_owned());
         Some(Volume {
             name: metadata.name,
             claim_namespace: claim.namespace,
             claim_name: claim.name,
             csi_driver: spec.csi.map(|it| it.driver).or(migrated),
+            is_host_disk: spec.local.is_some() || spec.host_path.is_some(),
             node_terms: spec.node_affinity.required.into_model(),
         })
     }

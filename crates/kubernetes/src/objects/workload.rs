@@ -1,11 +1,13 @@
 //! Owners of pods, their budgets and their autoscalers.
 
-use roll::model::{Budget, Selector, Workload, WorkloadId};
+use roll::model::{Budget, DaemonSet, Selector, Workload, WorkloadId};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::Metadata;
+use super::needs::PodSpec;
 use super::selector::LabelSelector;
 
 #[derive(Default, Deserialize)]
@@ -14,26 +16,51 @@ pub(crate) struct WorkloadObject {
     metadata: Metadata,
     /// A custom resource may have anything here.
     spec: Option<Box<RawValue>>,
+    status: Option<Box<RawValue>>,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct WorkloadSpec {
     replicas: Value,
     selector: Value,
     strategy: Value,
+    min_ready_seconds: Value,
+    pod_management_policy: Value,
+    update_strategy: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct StatefulSetStatus {
+    observed_generation: u64,
+    replicas: u32,
+    updated_replicas: u32,
+}
+
+fn lenient<T: DeserializeOwned + Default>(raw: Option<Box<RawValue>>) -> T {
+    raw.and_then(|it| serde_json::from_str(it.get()).ok()).unwrap_or_default()
 }
 
 impl WorkloadObject {
     /// Items of a list do not state their kind. `None` if the workload is being deleted.
     pub(crate) fn into_model(self, api_version: &str, kind: &str) -> Option<Workload> {
-        let Self { metadata, spec } = self;
+        let Self { metadata, spec, status } = self;
         if metadata.deletion_timestamp.is_some() {
             return None;
         }
-        let spec: WorkloadSpec =
-            spec.and_then(|it| serde_json::from_str(it.get()).ok()).unwrap_or_default();
+        let spec: WorkloadSpec = lenient(spec);
+        let is_stateful_set = kind == "StatefulSet";
+        let is_updating = is_stateful_set && spec.update_strategy["type"] == "RollingUpdate" && {
+            let status: StatefulSetStatus = lenient(status);
+            let held_back = count(&spec.update_strategy["rollingUpdate"]["partition"]).unwrap_or(0);
+            status.observed_generation < metadata.generation
+                || status.updated_replicas < status.replicas.saturating_sub(held_back)
+        };
         Some(Workload {
+            min_ready_seconds: count(&spec.min_ready_seconds).unwrap_or(0),
+            is_ordered: is_stateful_set && spec.pod_management_policy != "Parallel",
+            is_updating,
             controller: metadata.controller(),
             id: WorkloadId {
                 namespace: metadata.namespace,
@@ -60,6 +87,36 @@ fn percent(value: &Value) -> Option<u32> {
 fn label_selector(value: Value) -> Option<Selector> {
     let selector = serde_json::from_value::<LabelSelector>(value).ok()?.into_model();
     (!selector.0.is_empty()).then_some(selector)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct DaemonSetObject {
+    metadata: Metadata,
+    spec: DaemonSetSpec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct DaemonSetSpec {
+    template: PodTemplate,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PodTemplate {
+    spec: PodSpec,
+}
+
+impl DaemonSetObject {
+    /// `None` if it is being deleted.
+    pub(crate) fn into_model(self) -> Option<DaemonSet> {
+        let Self { metadata, spec } = self;
+        metadata.deletion_timestamp.is_none().then(|| DaemonSet {
+            name: format!("{}/{}", metadata.namespace, metadata.name),
+            needs: spec.template.spec.into_needs(&metadata.namespace, &metadata.labels),
+        })
+    }
 }
 
 #[derive(Default, Deserialize)]

@@ -39,6 +39,7 @@ fn term(app: &str, topology_key: &str) -> PodTerm {
         selector: Selector::from_labels(&label("app", app)),
         namespaces: vec!["shop".to_owned()],
         topology_key: topology_key.to_owned(),
+        ..PodTerm::default()
     }
 }
 

@@ -48,7 +48,9 @@ fn generated_journal_fixture_is_read_and_written_back_unchanged() {
     }
     let text = fs::read_to_string(&path).expect("`make generate` writes a new format's fixture");
 
-    let written = serde_json::to_value(Journal::parse(&text).unwrap()).unwrap();
+    let mut written = serde_json::to_value(Journal::parse(&text).unwrap()).unwrap();
+    // A report always has this field, and the release that wrote the fixture did not know it.
+    assert_eq!(written["lastReport"].as_object_mut().unwrap().remove("lost"), Some(json!([])));
     assert_eq!(written, serde_json::from_str::<Value>(&text).unwrap());
 }
 

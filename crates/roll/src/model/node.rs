@@ -1,10 +1,11 @@
-//! Nodes, and the volumes that attach to them.
+//! Nodes.
 
 use jiff::Timestamp;
 
-use super::{InstanceId, Labels, NodeName, NodeTerm, Resources};
+use super::{InstanceId, Labels, NodeName, Resources};
 
 pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
+pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
 pub const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -56,20 +57,4 @@ impl Taint {
     pub fn keeps_pods_off(&self) -> bool {
         self.effect != "PreferNoSchedule"
     }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Volume {
-    pub name: String,
-    pub claim_namespace: String,
-    pub claim_name: String,
-    pub csi_driver: Option<String>,
-    /// Alternatives; none means any node.
-    pub node_terms: Vec<NodeTerm>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Attachment {
-    pub node: NodeName,
-    pub volume: String,
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use jiff::Timestamp;
 
-use super::{CORDON_TAINT, Labels, NodeName, NodeTerm, Owner, Resources, Selector, Taint, Uid};
+use super::{Labels, Needs, NodeName, Owner, Uid};
 
 /// The only annotations that [`Pod::annotations`] has to carry.
 pub const POD_ANNOTATIONS: [&str; 4] = [DO_NOT_EVICT, DO_NOT_DISRUPT, SAFE_TO_EVICT, MIRROR];
@@ -38,68 +38,29 @@ pub struct Pod {
     pub controller: Option<Owner>,
     /// Succeeded or Failed.
     pub finished: bool,
+    /// In the phase Running, whether or not its containers work.
+    pub running: bool,
     pub ready: bool,
+    /// The Ready condition's last transition.
+    pub readiness_since: Option<Timestamp>,
+    /// Not ready, after it had been.
+    pub relapsed: bool,
+    /// Its `restartPolicy` is not Always.
+    pub runs_once: bool,
+    /// Its creator set `nodeName`, and no scheduler was asked.
+    pub named_its_node: bool,
     /// Every container has a status, and none of them is running.
     pub containers_stopped: bool,
     /// The scheduler's or the kubelet's words for a pod that is not ready and not merely starting:
     /// unschedulable, crashing, or unable to pull its image or create a container.
     pub trouble: Option<String>,
     pub priority: i32,
+    /// Or a generic ephemeral volume.
     pub has_empty_dir: bool,
     /// Names of PersistentVolumeClaims, those of ephemeral volumes aside.
     pub claims: Vec<String>,
+    pub ephemeral_claims: Vec<String>,
     pub needs: Needs,
-}
-
-/// What a pod asks of the node that it runs on.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Needs {
-    /// As the scheduler adds them up: containers, sidecars, init containers and overhead.
-    pub requests: Resources,
-    pub node_selector: Labels,
-    /// Alternatives; none means any node.
-    pub node_terms: Vec<NodeTerm>,
-    pub tolerations: Vec<Toleration>,
-    /// Required terms only.
-    pub affinity: Vec<PodTerm>,
-    pub anti_affinity: Vec<PodTerm>,
-    /// Has a hard constraint that is not modelled: another scheduler, a host port, a topology
-    /// spread, a resource claim, or a pod term that selects namespaces or uses `matchLabelKeys`
-    /// (such terms are left out above).
-    pub unmodelled: bool,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct PodTerm {
-    pub selector: Selector,
-    /// Never empty: the pod's own namespace unless the term lists others.
-    pub namespaces: Vec<String>,
-    pub topology_key: String,
-}
-
-/// Empty strings stand for absent fields, as in Kubernetes.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Toleration {
-    pub key: String,
-    /// `operator: Exists`.
-    pub any_value: bool,
-    pub value: String,
-    pub effect: String,
-}
-
-impl Needs {
-    pub fn tolerates_cordon(&self) -> bool {
-        let (key, effect) = (CORDON_TAINT.to_owned(), "NoSchedule".to_owned());
-        self.tolerates(&Taint { key, effect, ..Taint::default() })
-    }
-
-    pub fn tolerates(&self, taint: &Taint) -> bool {
-        self.tolerations.iter().any(|it| {
-            (it.key.is_empty() || it.key == taint.key)
-                && (it.effect.is_empty() || it.effect == taint.effect)
-                && (it.any_value || it.value == taint.value)
-        })
-    }
 }
 
 impl Pod {
@@ -110,6 +71,26 @@ impl Pod {
     /// Belongs to its node, and never moves.
     pub fn is_node_bound(&self) -> bool {
         self.is_controlled_by("DaemonSet") || self.annotations.contains_key(MIRROR)
+    }
+
+    /// Has to be evicted, and can have no successor elsewhere. A run-once pod is that first.
+    pub fn is_made_for_its_node(&self) -> bool {
+        (self.named_its_node || self.needs.only_host().is_some())
+            && !self.runs_once
+            && !self.is_node_bound()
+    }
+
+    /// Whether a successor elsewhere is to take its place.
+    pub fn has_successor(&self) -> bool {
+        self.controller.is_some()
+            && !self.runs_once
+            && !self.is_node_bound()
+            && !self.is_made_for_its_node()
+    }
+
+    /// The scheduler has tried, and found no node.
+    pub fn is_unschedulable(&self) -> bool {
+        self.node.is_none() && self.trouble.is_some() && self.is_active()
     }
 
     /// Neither finished nor on its way out.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Pod, Selector, Uid};
+use super::{Needs, Node, Pod, Selector, Uid};
 
 /// An owner reference with `controller: true`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -67,6 +67,30 @@ pub struct Workload {
     pub selector: Option<Selector>,
     /// `strategy: Recreate`: two of its pods must never run at once.
     pub recreates: bool,
+    /// `minReadySeconds`.
+    pub min_ready_seconds: u32,
+    /// A StatefulSet that makes no pod while one of a lower number is missing or unready.
+    pub is_ordered: bool,
+    /// A StatefulSet whose own rolling update has pods left to replace.
+    pub is_updating: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct DaemonSet {
+    /// `namespace/name`.
+    pub name: String,
+    /// Those of its pod template.
+    pub needs: Needs,
+}
+
+impl DaemonSet {
+    pub fn belongs_on(&self, node: &Node) -> bool {
+        // Its controller adds tolerations for the taints that tell a node's state.
+        let mut taints = node.taints.iter().filter(|it| it.keeps_pods_off());
+        self.needs.selects(node)
+            && taints
+                .all(|it| it.key.starts_with("node.kubernetes.io/") || self.needs.tolerates(it))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -20,6 +20,7 @@ impl fmt::Display for Report {
         let is_shown = |note: &Note| self.plan.as_ref().is_some_and(|it| it.skipped.contains(note));
         let skipped: Vec<Note> = self.skipped.iter().filter(|it| !is_shown(it)).cloned().collect();
         page.notes("Left alone:", &skipped, SHOWN);
+        page.notes("Lost or cut short:", &self.lost, usize::MAX);
         page.notes("Not put back:", &self.left_behind, usize::MAX);
         match self.omitted {
             0 => {}

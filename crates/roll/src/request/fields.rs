@@ -233,6 +233,14 @@ pub const FIELDS: &[Field] = &[
         write: |request| json!(request.evict_bare_pods),
     },
     Field {
+        name: "deleteLocalVolumes",
+        help: "Terminate nodes that hold the only copy of a persistent volume",
+        kind: Kind::Switch,
+        default: "false",
+        read: |request, value| forms::switch(value).map(|it| request.delete_local_volumes = it),
+        write: |request| json!(request.delete_local_volumes),
+    },
+    Field {
         name: "allowTaints",
         help: "Taint keys that new nodes carry on purpose",
         kind: Kind::List,

@@ -27,6 +27,7 @@ fn nothing_at_its_default() -> Value {
         "spareNodes": 4, "canary": 0, "bakeTime": "90s", "pollInterval": "5s",
         "nodeReadyTimeout": "20m", "drainTimeout": "1h30m", "workloadTimeout": "3m",
         "onBlocked": "skip", "deleteEmptyDirData": false, "evictBarePods": true,
+        "deleteLocalVolumes": true,
         "allowTaints": ["dedicated"], "surgeWorkloads": true, "alarms": ["Errors, 5xx"],
         "window": {"days": ["Sat"], "from": "22:00", "to": "04:00", "timeZone": "Europe/Berlin"},
         "pauseAutoscaler": "kube-system/cluster-autoscaler",

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use roll::model::{
-    Attachment, Labels, NodeName, NodeTerm, Operator, Pod, Selector, Volume, Workload, WorkloadId,
-    WorkloadLookup,
+    Attachment, DaemonSet, Labels, NodeName, NodeTerm, Operator, Pod, Selector, Uid, Volume,
+    Workload, WorkloadId, WorkloadLookup,
 };
 use roll::{Error, NodePatch, Patched, Result};
 
-use super::controllers::APP_LABEL;
-use super::nodes::ZONE;
+use super::app::APP_LABEL;
+use super::nodes::{HOSTNAME, ZONE};
 use super::{App, AppKey, Kind, MemoryCluster};
 
 const CSI_DRIVER: &str = "ebs.csi.aws.com";
@@ -113,6 +113,20 @@ impl MemoryCluster {
         Ok(self.apps.iter().filter(is_listed).flat_map(App::objects).collect())
     }
 
+    pub(super) fn list_daemon_sets(&self) -> Option<Vec<DaemonSet>> {
+        let apps = self.apps.iter().filter(|app| app.spec.kind == Kind::DaemonSet);
+        let object = |app: &App| DaemonSet {
+            name: app.spec.name.clone(),
+            needs: app.template.needs.clone(),
+        };
+        self.allows("list", "daemonsets").then(|| apps.map(object).collect())
+    }
+
+    pub(super) fn latest_warning(&self, object: &Uid) -> Option<String> {
+        let state = self.pods.values().find(|state| state.pod.id.uid == *object)?;
+        state.warning.filter(|_| self.allows("list", "events")).map(str::to_owned)
+    }
+
     pub(super) fn get_workload(&self, id: &WorkloadId) -> WorkloadLookup {
         let found = self.find_object(id);
         let is_readable = match &found {
@@ -159,14 +173,16 @@ impl MemoryCluster {
         self.permit("list", "persistentvolumes")?;
         let mut volumes = Vec::new();
         for app in &self.apps {
-            for (slot, zone) in &app.volume_zones {
-                let labels =
-                    Selector::from_labels(&Labels::from([(ZONE.to_owned(), zone.clone())]));
+            let zonal = app.volume_zones.iter().map(|(slot, zone)| (slot, ZONE, zone.clone()));
+            let local = app.disks.iter().map(|(slot, node)| (slot, HOSTNAME, node.to_string()));
+            for (slot, key, value) in zonal.chain(local) {
+                let labels = Selector::from_labels(&Labels::from([(key.to_owned(), value)]));
                 volumes.push(Volume {
                     name: app.volume(*slot),
                     claim_namespace: app.spec.namespace_and_name().0.to_owned(),
                     claim_name: app.claim(*slot),
-                    csi_driver: Some(CSI_DRIVER.to_owned()),
+                    csi_driver: (key == ZONE).then(|| CSI_DRIVER.to_owned()),
+                    is_host_disk: key == HOSTNAME,
                     node_terms: vec![NodeTerm { labels, fields: Selector::default() }],
                 });
             }

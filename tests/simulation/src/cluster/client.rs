@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use async_trait::async_trait;
 use jiff::Timestamp;
 use roll::model::{
-    Attachment, Budget, Node, NodeName, Pod, PodId, Volume, Workload, WorkloadId, WorkloadLookup,
+    Attachment, Budget, DaemonSet, Node, NodeName, Pod, PodId, Uid, Volume, Workload, WorkloadId,
+    WorkloadLookup,
 };
 use roll::{
     Cluster, ClusterSize, Eviction, NodeEvent, NodePatch, Patched, Permission, PodQuery, Record,
@@ -131,6 +132,11 @@ impl<L: Link> Cluster for Client<L> {
         self.0.send(ReadCluster("pods"), move |it| it.list_pods(&filter)).await
     }
 
+    async fn latest_warning(&self, _: &str, object: &Uid) -> Result<Option<String>> {
+        let object = object.clone();
+        self.0.send(ReadCluster("latest_warning"), move |it| Ok(it.latest_warning(&object))).await
+    }
+
     async fn budgets(&self) -> Result<Vec<Budget>> {
         let list = |it: &mut MemoryCluster| {
             it.permit("list", "poddisruptionbudgets")?;
@@ -156,6 +162,10 @@ impl<L: Link> Cluster for Client<L> {
     async fn workload(&self, id: &WorkloadId) -> Result<WorkloadLookup> {
         let id = id.clone();
         self.0.send(ReadCluster("workload"), move |it| Ok(it.get_workload(&id))).await
+    }
+
+    async fn daemon_sets(&self) -> Result<Option<Vec<DaemonSet>>> {
+        self.0.send(ReadCluster("daemon_sets"), |it| Ok(it.list_daemon_sets())).await
     }
 
     async fn autoscaled(&self) -> Result<Vec<WorkloadId>> {

@@ -1,135 +1,13 @@
-//! Workloads, and the controllers and operators that keep their pods.
+//! The controllers and operators that keep workloads' pods.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use roll::model::{
-    Labels, MIRROR, NodeName, Owner, Pod, PodTerm, Selector, Toleration, Uid, Workload,
-};
+use roll::model::{NodeName, Owner, Uid};
 
-use super::nodes::{GPU, HOSTNAME};
-use super::{AppKey, Kind, MemoryCluster, PodKey, Timer, WorkloadSpec};
+use super::{App, AppKey, Kind, MemoryCluster, Pin, PodKey, Timer, WorkloadSpec};
 use crate::agenda::{millis, seconds};
-
-pub(super) const APP_LABEL: &str = "app";
-
-pub(crate) struct App {
-    pub spec: WorkloadSpec,
-    pub template: Pod,
-    pub selector: Selector,
-    pub replicas: u32,
-    /// What `replicas` would be if no roll had touched it.
-    pub owner_wants: u32,
-    pub pods: BTreeSet<PodKey>,
-    /// Ready, and not being deleted.
-    pub serving: BTreeSet<PodKey>,
-    pub fewest_serving: usize,
-    pub created: u32,
-    pub completions: u32,
-    /// By slot, like `last_nodes`.
-    pub volume_zones: BTreeMap<u32, String>,
-    pub last_nodes: BTreeMap<u32, NodeName>,
-    /// When its owner last changed its size.
-    pub scaled_at: Timestamp,
-    /// When it last lost a pod or changed its size, other than by a call of a roll.
-    pub disturbed_at: Timestamp,
-    controller_is_due: bool,
-}
-
-impl App {
-    fn new(spec: WorkloadSpec) -> Self {
-        let (namespace, name) = spec.namespace_and_name();
-        let labels = Labels::from([(APP_LABEL.to_owned(), name.to_owned())]);
-        let selector = Selector::from_labels(&labels);
-        let mut template = Pod {
-            labels,
-            annotations: spec.annotations.clone(),
-            controller: owners(&spec).pop(),
-            priority: spec.priority,
-            has_empty_dir: spec.empty_dir,
-            ..Pod::default()
-        };
-        let needs = &mut template.needs;
-        needs.requests.insert("cpu".to_owned(), spec.cpu);
-        needs.requests.extend((spec.gpus > 0).then(|| (GPU.to_owned(), spec.gpus)));
-        needs.node_selector = spec.node_selector.clone();
-        if spec.tolerates_cordon || spec.stays_on_its_node() {
-            needs.tolerations.push(Toleration { any_value: true, ..Toleration::default() });
-        }
-        if spec.anti_affinity {
-            needs.anti_affinity.push(PodTerm {
-                selector: selector.clone(),
-                namespaces: vec![namespace.to_owned()],
-                topology_key: HOSTNAME.to_owned(),
-            });
-        }
-        if spec.kind == Kind::Mirror {
-            template.annotations.insert(MIRROR.to_owned(), "5d9f".to_owned());
-        }
-        Self {
-            template,
-            selector,
-            replicas: spec.replicas,
-            owner_wants: spec.replicas,
-            pods: BTreeSet::new(),
-            serving: BTreeSet::new(),
-            fewest_serving: 0,
-            created: 0,
-            completions: 0,
-            volume_zones: BTreeMap::new(),
-            last_nodes: BTreeMap::new(),
-            scaled_at: Timestamp::MIN,
-            disturbed_at: Timestamp::MIN,
-            controller_is_due: false,
-            spec,
-        }
-    }
-
-    pub fn claim(&self, slot: u32) -> String {
-        format!("data-{}-{slot}", self.spec.namespace_and_name().1)
-    }
-
-    pub fn volume(&self, slot: u32) -> String {
-        format!("pv-{}-{}", self.spec.namespace_and_name().0, self.claim(slot))
-    }
-
-    /// Its objects, from the top-level owner down to the one that owns the pods.
-    pub fn objects(&self) -> Vec<Workload> {
-        let namespace = self.spec.namespace_and_name().0;
-        let has_replicas = !matches!(self.spec.kind, Kind::Job | Kind::DaemonSet | Kind::Mirror);
-        let mut above: Option<Owner> = None;
-        let object = |owner: Owner| Workload {
-            id: owner.in_namespace(namespace),
-            replicas: has_replicas.then_some(self.replicas),
-            selector: Some(self.selector.clone()),
-            recreates: self.spec.recreates && above.is_none(),
-            controller: above.replace(owner),
-        };
-        owners(&self.spec).into_iter().map(object).collect()
-    }
-}
-
-fn owners(spec: &WorkloadSpec) -> Vec<Owner> {
-    let name = spec.namespace_and_name().1;
-    let owner = |api_version: &str, kind: &str, name: &str| Owner {
-        api_version: api_version.to_owned(),
-        kind: kind.to_owned(),
-        name: name.to_owned(),
-        uid: Uid::new(format!("{kind}-{}", spec.name)),
-    };
-    let replica_set = || owner("apps/v1", "ReplicaSet", &format!("{name}-5d9f"));
-    match spec.kind {
-        Kind::Deployment => vec![owner("apps/v1", "Deployment", name), replica_set()],
-        Kind::Rollout => vec![owner("argoproj.io/v1alpha1", "Rollout", name), replica_set()],
-        Kind::Custom => vec![owner("example.com/v1", "Widget", name)],
-        Kind::StatefulSet => vec![owner("apps/v1", "StatefulSet", name)],
-        Kind::DaemonSet => vec![owner("apps/v1", "DaemonSet", name)],
-        Kind::Job => vec![owner("batch/v1", "Job", name)],
-        Kind::Mirror => vec![owner("v1", "Node", name)],
-        Kind::Bare => Vec::new(),
-    }
-}
 
 impl MemoryCluster {
     /// Its pods are running at once, wherever there is a place for them.
@@ -148,22 +26,45 @@ impl MemoryCluster {
         for slot in 0..count {
             let key = self.create_pod(app, slot as u32);
             let chosen = named.get(slot % named.len().max(1)).cloned();
+            let chosen = chosen.filter(|node| !is_daemon_set || self.aim_daemon(key, node));
+            if let Some(state) = self.pods.get_mut(&key) {
+                state.pod.created_at = self.now - seconds(3600);
+            }
             let Some(node) = chosen.or_else(|| self.find_place(key)) else { continue };
             self.place(key, &node);
             if let Some(state) = self.pods.get_mut(&key) {
                 (state.pod.node, state.bound_at) = (Some(node), Some(Timestamp::MIN));
-                state.pod.created_at = self.now - seconds(3600);
             }
             self.start(key);
             if is_finished {
                 self.finish(key);
             }
-            if let Some(state) = self.pods.get_mut(&key) {
-                state.ready_since = Timestamp::MIN;
-            }
         }
-        self.apps[app].fewest_serving = self.apps[app].serving.len();
+        let owner = &mut self.apps[app];
+        for key in &owner.pods {
+            let state = self.pods.get_mut(key).expect("a workload lists its own pods");
+            (state.ready_since, state.pod.readiness_since) =
+                (Timestamp::MIN, Some(state.pod.created_at));
+        }
+        (owner.fewest_serving, owner.serving_at_start) = (owner.serving.len(), owner.serving.len());
+        owner.unplaced_at_start = owner.pods.intersection(&self.unplaced).count();
+        if owner.spec.has_finished_job {
+            self.add_finished_job(app);
+        }
+        self.sync_budgets(app);
         self.schedule();
+    }
+
+    fn add_finished_job(&mut self, app: AppKey) {
+        let key = self.create_pod(app, u32::MAX);
+        self.unplaced.remove(&key);
+        self.apps[app].finished_job = Some(key);
+        let name = format!("{}-migrate", self.apps[app].spec.namespace_and_name().1);
+        let pod = &mut self.pods.get_mut(&key).expect("it was just made").pod;
+        let (api_version, kind) = ("batch/v1".to_owned(), "Job".to_owned());
+        pod.controller =
+            Some(Owner { api_version, kind, uid: Uid::new(&name), name: name.clone() });
+        (pod.id.name, pod.finished, pod.runs_once) = (name, true, true);
     }
 
     pub(super) fn resize(&mut self, app: AppKey, replicas: u32) {
@@ -182,6 +83,11 @@ impl MemoryCluster {
     pub(super) fn reconcile(&mut self, app: AppKey) {
         self.apps[app].controller_is_due = false;
         let state = &self.apps[app];
+        let own_node = state.spec.first_nodes.first().map(NodeName::new);
+        let own_node = own_node.filter(|_| state.spec.pin == Some(Pin::NodeName));
+        if state.is_hung || own_node.as_ref().is_some_and(|node| !self.nodes.contains_key(node)) {
+            return;
+        }
         let wanted = state.replicas.saturating_sub(state.completions) as usize;
         let is_stateful = state.spec.kind == Kind::StatefulSet;
         // A StatefulSet makes no namesake until the old pod object has gone.
@@ -203,12 +109,42 @@ impl MemoryCluster {
         }
         let free_slots = (0..u32::MAX).filter(|slot| !taken.contains(slot));
         for slot in free_slots.take(wanted.saturating_sub(kept.len())) {
-            self.create_pod(app, slot);
+            if self.apps[app].spec.ordered && !self.are_available(app, slot) {
+                break;
+            }
+            let key = self.create_pod(app, slot);
+            if let Some(node) = &own_node {
+                self.place(key, node);
+                self.bind(key);
+            }
+        }
+        if self.apps[app].is_updating {
+            self.update_a_member(app);
         }
         self.wake_scheduler();
     }
 
+    /// Whether each of the first so many members has been ready for `minReadySeconds`.
+    fn are_available(&self, app: AppKey, members: u32) -> bool {
+        let app = &self.apps[app];
+        let serving = app.serving.iter().map(|key| &self.pods[key]);
+        let lasting = serving.filter(|it| it.ready_since + app.spec.min_ready <= self.now);
+        lasting.filter(|it| it.slot < members).count() == members as usize
+    }
+
+    /// A StatefulSet's rolling update takes the next member the moment that the set is whole.
+    fn update_a_member(&mut self, app: AppKey) {
+        let state = &self.apps[app];
+        let old = state.pods.iter().filter(|key| self.pods[key].revision != state.revision);
+        match old.copied().max_by_key(|key| self.pods[key].slot) {
+            None => self.apps[app].is_updating = false,
+            Some(key) if self.are_available(app, state.replicas) => self.delete(key),
+            Some(_) => {}
+        }
+    }
+
     pub(super) fn alert_operators(&mut self, node: &NodeName) {
+        self.alert_storage_operators(node);
         for (key, app) in self.nodes[node].residents.clone() {
             if let Some(delay) = self.apps[app].spec.operator {
                 self.later(delay, Timer::OperatorMove(key));

@@ -1,11 +1,10 @@
-//! Disruption budgets and the Eviction API.
+//! The Eviction API.
 
 use jiff::Timestamp;
-use roll::model::{Budget, PodId};
+use roll::model::PodId;
 use roll::{Eviction, Result};
 
-use super::spec::Limit;
-use super::{App, Change, MemoryCluster, PodKey};
+use super::{Change, MemoryCluster, PodKey, Victim};
 
 /// A pod that a roll evicted or deleted.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,40 +18,6 @@ pub struct Evicted {
     pub was_ready: bool,
     /// Deleted, past any budget.
     pub forced: bool,
-}
-
-impl App {
-    pub fn budgets(&self) -> Vec<Budget> {
-        let (namespace, name) = self.spec.namespace_and_name();
-        let healthy = self.serving.len() as u32;
-        let budget = |(index, limit): (usize, &Limit)| {
-            // With a count in minAvailable, the controller counts pods and asks no owner.
-            let (expected, desired, min_available) = match *limit {
-                Limit::MinAvailable(count) => (self.pods.len() as u32, count, Some(count)),
-                Limit::MaxUnavailable(count) => {
-                    (self.replicas, self.replicas.saturating_sub(count), None)
-                }
-            };
-            Budget {
-                namespace: namespace.to_owned(),
-                name: if index == 0 { name.to_owned() } else { format!("{name}-{}", index + 1) },
-                selector: Some(self.selector.clone()),
-                operator_owned: self.spec.operator.is_some(),
-                min_available,
-                min_available_percent: None,
-                sync_failed: false,
-                disruptions_allowed: if expected == 0 {
-                    0
-                } else {
-                    healthy.saturating_sub(desired)
-                },
-                current_healthy: healthy,
-                desired_healthy: desired,
-                expected_pods: expected,
-            }
-        };
-        self.spec.budgets.iter().enumerate().map(budget).collect()
-    }
 }
 
 impl MemoryCluster {
@@ -122,8 +87,25 @@ impl MemoryCluster {
             was_ready: state.pod.ready,
             forced,
         };
-        let change = Change::Evicted { app: state.app, ready_since: state.ready_since, evicted };
+        let app = &self.apps[state.app];
+        let is_alive = state
+            .placed_on
+            .as_ref()
+            .and_then(|it| self.nodes.get(it))
+            .is_some_and(|it| it.is_alive);
+        let victim = Victim {
+            app: state.app,
+            slot: state.slot,
+            ready_since: state.ready_since,
+            was_running: state.started && is_alive,
+            was_working: state.works,
+            serving: app.serving.iter().map(|key| self.pods[key].slot).collect(),
+            last_loss: app.last_loss,
+        };
+        // The API server itself takes an eviction off the budget.
+        let reported = &mut self.apps[victim.app].reported_healthy;
+        *reported = reported.saturating_sub(u32::from(evicted.was_ready));
         self.delete(key);
-        self.changes.push(change);
+        self.changes.push(Change::Evicted { victim, evicted });
     }
 }

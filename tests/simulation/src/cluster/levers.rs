@@ -75,6 +75,21 @@ impl MemoryCluster {
         }
     }
 
+    /// Its controller makes no pods until this is called with `false`.
+    pub fn set_hung(&mut self, workload: &str, is_hung: bool) {
+        let index = self.app_named(workload);
+        self.apps[index].is_hung = is_hung;
+        self.wake_controller(index);
+    }
+
+    /// A StatefulSet begins a rolling update of its own.
+    pub fn update(&mut self, workload: &str) {
+        let index = self.app_named(workload);
+        let app = &mut self.apps[index];
+        (app.revision, app.is_updating, app.disturbed_at) = (app.revision + 1, true, self.now);
+        self.wake_controller(index);
+    }
+
     /// Someone else deletes `namespace/name` with no grace, and its successor is made at once.
     pub fn replace_pod(&mut self, name: &str) {
         if let Some(key) = self.pod_names.get(name).copied() {

@@ -70,6 +70,8 @@ impl MemoryCluster {
         let name = self.register(NodeSpec { image: Image::Good, ..spec }, Timestamp::MIN);
         self.turn_ready(&name);
         self.finish_boot(&name);
+        let long_ago = Some(self.now - seconds(3600));
+        self.change_node(&name, true, |node| node.readiness_since = long_ago);
     }
 
     /// A kubelet registers now, and reports Ready a few seconds later.
@@ -79,7 +81,7 @@ impl MemoryCluster {
             Image::LateGpu(delay) | Image::LateCsiDriver(delay) | Image::StartupTaint(delay) => {
                 delay
             }
-            Image::Good | Image::PodsCrash | Image::NewerKubelet => seconds(0),
+            _ => seconds(0),
         };
         let name = self.register(spec, self.now);
         self.later(seconds(3), Timer::NodeReady(name.clone()));
@@ -93,12 +95,24 @@ impl MemoryCluster {
         for (key, _) in state.residents.clone() {
             self.remove_pod(key);
         }
+        let mut waiting = self.unplaced.clone();
+        waiting.retain(|key| self.pods[key].aimed_at.as_ref() == Some(&name));
+        for key in waiting {
+            self.remove_pod(key);
+        }
         self.nodes.remove(&name);
+        for app in self.apps.iter_mut().filter(|app| app.spec.local_volume == Some(true)) {
+            app.disks.retain(|_, node| *node != name);
+        }
+        self.wake_scheduler();
         self.attachments.retain(|_, holder| *holder != name);
         self.changes.push(Change::Node(name));
     }
 
-    fn register(&mut self, spec: NodeSpec, joined_at: Timestamp) -> NodeName {
+    fn register(&mut self, mut spec: NodeSpec, joined_at: Timestamp) -> NodeName {
+        if let Image::LessCpu(cpu) = spec.image {
+            spec.cpu = cpu;
+        }
         let name = NodeName::new(&spec.name);
         let mut labels = spec.labels.clone();
         labels.insert(ZONE.to_owned(), spec.zone.clone());
@@ -142,10 +156,12 @@ impl MemoryCluster {
         };
         self.nodes.insert(name.clone(), state);
         for app in 0..self.apps.len() {
-            if self.apps[app].spec.kind == Kind::DaemonSet {
+            if self.apps[app].spec.kind == Kind::DaemonSet && !self.apps[app].is_hung {
                 let key = self.create_pod(app, u32::MAX);
-                self.place(key, &name);
-                self.bind(key);
+                if self.aim_daemon(key, &name) {
+                    self.place(key, &name);
+                    self.bind(key);
+                }
             }
         }
         name

@@ -64,6 +64,15 @@ impl MemoryCluster {
         self.apps[self.app_named(job)].completions
     }
 
+    /// The local volumes whose data is on this node.
+    pub fn volumes_on(&self, node: &str) -> Vec<String> {
+        let disks = self.apps.iter().flat_map(|app| app.disks.iter().map(move |disk| (app, disk)));
+        disks
+            .filter(|(_, (_, holder))| holder.as_str() == node)
+            .map(|(app, (slot, _))| app.volume(*slot))
+            .collect()
+    }
+
     pub fn has_unschedulable_pods(&self) -> bool {
         self.unplaced.iter().any(|key| self.pods[key].pod.trouble.is_some())
     }

@@ -16,7 +16,15 @@ pub(crate) struct PodState {
     pub bound_at: Option<Timestamp>,
     /// Whether it has left the phase Pending.
     pub started: bool,
+    pub started_at: Timestamp,
+    /// Its containers do their job, whatever the others make of its readiness.
+    pub works: bool,
     pub ready_since: Timestamp,
+    pub revision: u32,
+    /// The node that a DaemonSet's pod is for.
+    pub aimed_at: Option<NodeName>,
+    /// The latest warning Event about it.
+    pub warning: Option<&'static str>,
     /// Whether it was placed on a node that was cordoned.
     pub ignored_cordon: bool,
 }
@@ -35,7 +43,7 @@ impl MemoryCluster {
         let mut pod = owner.template.clone();
         pod.id = PodId { namespace: namespace.to_owned(), name: pod_name, uid: uid_of(key) };
         pod.created_at = self.now;
-        if owner.spec.volume.is_some() {
+        if owner.spec.volume.is_some() || owner.spec.local_volume.is_some() {
             pod.claims.push(owner.claim(slot));
         }
         owner.pods.insert(key);
@@ -48,6 +56,11 @@ impl MemoryCluster {
             placed_on: None,
             bound_at: None,
             started: false,
+            started_at: Timestamp::MAX,
+            works: false,
+            revision: owner.revision,
+            aimed_at: None,
+            warning: None,
             ready_since: Timestamp::MIN,
             ignored_cordon: false,
         };
@@ -67,6 +80,9 @@ impl MemoryCluster {
         node.gpus_used += app.spec.gpus;
         if app.spec.volume.is_some() {
             app.volume_zones.entry(state.slot).or_insert_with(|| node.spec.zone.clone());
+        }
+        if app.spec.local_volume.is_some() {
+            app.disks.entry(state.slot).or_insert_with(|| name.clone());
         }
         if app.spec.tolerates_cordon {
             app.last_nodes.insert(state.slot, name.clone());
@@ -91,6 +107,12 @@ impl MemoryCluster {
             return;
         }
         let app = &self.apps[state.app];
+        let is_daemon = app.spec.kind == Kind::DaemonSet;
+        if node.spec.image == if is_daemon { Image::DaemonsStuck } else { Image::PodsStuck } {
+            state.warning =
+                Some("FailedCreatePodSandBox: failed to assign an IP address to container");
+            return;
+        }
         let mut can_start = node.node.readiness == Readiness::Ready;
         if can_start && app.spec.volume.is_some() {
             let name = &node.node.name;
@@ -101,44 +123,21 @@ impl MemoryCluster {
             self.later(seconds(2), Timer::Start(key));
             return;
         }
-        state.started = true;
-        if let Some(time) = app.spec.runs_for {
-            self.later(time, Timer::Finish(key));
+        (state.started, state.pod.running, state.started_at) = (true, true, self.now);
+        self.changes.push(Change::Started(state.app));
+        let (runs_for, fails_after) = (app.spec.runs_for, node.spec.image.fails_after(is_daemon));
+        for (time, timer) in [(runs_for, Timer::Finish(key)), (fails_after, Timer::Probe(key))] {
+            if let Some(time) = time {
+                self.later(time, timer);
+            }
         }
         self.probe(key);
-    }
-
-    /// Brings the pod's readiness, and its workload's count of serving pods, up to date.
-    pub(super) fn probe(&mut self, key: PodKey) {
-        let Some(state) = self.pods.get_mut(&key) else { return };
-        let Some(node) = state.placed_on.as_ref().and_then(|name| self.nodes.get(name)) else {
-            return;
-        };
-        let app = &mut self.apps[state.app];
-        let runs = state.started && node.is_alive && !state.pod.containers_stopped;
-        let crashes = match app.spec.kind {
-            Kind::DaemonSet => app.spec.crashing > 0,
-            _ => state.slot < app.spec.crashing || node.spec.image == Image::PodsCrash,
-        };
-        state.pod.ready = runs && !crashes;
-        state.pod.trouble = (runs && crashes).then(|| "CrashLoopBackOff".to_owned());
-
-        let gained = state.pod.ready && state.pod.deletion_due.is_none();
-        let changed = if gained { app.serving.insert(key) } else { app.serving.remove(&key) };
-        if changed {
-            if gained {
-                state.ready_since = self.now;
-            }
-            app.fewest_serving = app.fewest_serving.min(app.serving.len());
-            let node = node.node.name.clone();
-            self.changes.push(Change::Serving { app: state.app, node, gained });
-        }
     }
 
     pub(super) fn finish(&mut self, key: PodKey) {
         let Some(state) = self.pods.get_mut(&key) else { return };
         if state.pod.ready && state.pod.deletion_due.is_none() {
-            state.pod.finished = true;
+            (state.pod.finished, state.pod.running) = (true, false);
             self.apps[state.app].completions += 1;
             self.halt(key);
             self.release(key);
@@ -193,6 +192,9 @@ impl MemoryCluster {
         self.unplaced.remove(&key);
         self.apps[state.app].pods.remove(&key);
         self.wake_controller(state.app);
+        if let Some(node) = &state.placed_on {
+            self.alert_storage_operators(node);
+        }
     }
 
     fn halt(&mut self, key: PodKey) {
@@ -205,6 +207,9 @@ impl MemoryCluster {
             self.later(time, Timer::Detach(app, slot, node));
         }
         self.probe(key);
+        if let Some(node) = self.pods[&key].placed_on.clone() {
+            self.alert_storage_operators(&node);
+        }
     }
 
     /// Gives the node back what the pod asked for.

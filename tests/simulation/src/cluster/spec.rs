@@ -1,52 +1,10 @@
-//! Descriptions of nodes and workloads, from which the cluster makes its objects.
+//! Descriptions of workloads, from which the cluster makes its objects.
 
 use jiff::SignedDuration;
 use roll::model::Labels;
 
+use super::nodes::{HOSTNAME, ZONE};
 use crate::agenda::{seconds, span};
-use crate::zone;
-
-/// How a node that boots from an image behaves. Times count from when it joins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Image {
-    Good,
-    NeverJoins,
-    /// The node is Ready, and every pod on it but those of DaemonSets crashes.
-    PodsCrash,
-    /// The kubelet is newer than the API server.
-    NewerKubelet,
-    LateGpu(SignedDuration),
-    LateCsiDriver(SignedDuration),
-    /// Carries `example.com/starting:NoSchedule` for this long.
-    StartupTaint(SignedDuration),
-}
-
-#[derive(Clone, Debug)]
-pub struct NodeSpec {
-    pub name: String,
-    pub zone: String,
-    pub provider_id: String,
-    pub address: Option<String>,
-    pub labels: Labels,
-    /// In thousandths of a core.
-    pub cpu: i64,
-    pub gpus: i64,
-    pub image: Image,
-}
-
-/// A node in zone `a` with 4 cores, which is no EC2 instance.
-pub fn node(name: &str) -> NodeSpec {
-    NodeSpec {
-        name: name.to_owned(),
-        zone: zone('a'),
-        provider_id: String::new(),
-        address: None,
-        labels: Labels::new(),
-        cpu: 4000,
-        gpus: 0,
-        image: Image::Good,
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -64,6 +22,24 @@ pub(crate) enum Kind {
 pub(crate) enum Limit {
     MinAvailable(u32),
     MaxUnavailable(u32),
+    MinAvailablePercent(u32),
+    MaxUnavailablePercent(u32),
+}
+
+/// Which of a workload's working pods pass their readiness probe.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Probe {
+    All,
+    LeaderOnly,
+    /// All of them if there are so many, and otherwise none.
+    Quorum(u32),
+}
+
+/// How a pod is tied to the node that it first runs on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pin {
+    NodeName,
+    Hostname,
 }
 
 #[derive(Clone, Debug)]
@@ -96,6 +72,21 @@ pub struct WorkloadSpec {
     pub(crate) recreates: bool,
     pub(crate) autoscaled: bool,
     pub(crate) readable: bool,
+    pub(crate) probe: Probe,
+    pub(crate) unready: u32,
+    pub(crate) ordered: bool,
+    pub(crate) min_ready: SignedDuration,
+    /// The name of a custom resource above it.
+    pub(crate) owner: Option<String>,
+    pub(crate) pin: Option<Pin>,
+    pub(crate) lifts_budget: bool,
+    /// Whether a controller frees the claim once the volume's node is gone.
+    pub(crate) local_volume: Option<bool>,
+    /// The topology key and the skew.
+    pub(crate) spread: Option<(&'static str, u32)>,
+    pub(crate) host_port: Option<u16>,
+    pub(crate) budget_lag: Option<SignedDuration>,
+    pub(crate) has_finished_job: bool,
 }
 
 fn workload(name: &str, kind: Kind) -> WorkloadSpec {
@@ -125,6 +116,18 @@ fn workload(name: &str, kind: Kind) -> WorkloadSpec {
         crashing: 0,
         recreates: false,
         autoscaled: false,
+        probe: Probe::All,
+        unready: 0,
+        ordered: false,
+        min_ready: seconds(0),
+        owner: None,
+        pin: None,
+        lifts_budget: false,
+        local_volume: None,
+        spread: None,
+        host_port: None,
+        budget_lag: None,
+        has_finished_job: false,
         readable: !matches!(kind, Kind::Custom | Kind::Job | Kind::DaemonSet),
     }
 }
@@ -157,6 +160,18 @@ pub fn daemon_set(name: &str) -> WorkloadSpec {
 /// An evicted pod's successor starts from the beginning.
 pub fn job(name: &str, runs_for: &str) -> WorkloadSpec {
     WorkloadSpec { runs_for: Some(span(runs_for)), ..workload(name, Kind::Job) }
+}
+
+/// A run-once pod of the kind `Widget`, as a workflow engine makes them.
+pub fn workflow_step(name: &str, runs_for: &str) -> WorkloadSpec {
+    WorkloadSpec { runs_for: Some(span(runs_for)), ..workload(name, Kind::Custom) }
+}
+
+/// A storage operator's pod for this node. Its budget has no owner, allows nothing, and is lifted
+/// while the node is cordoned and holds no other pod that has to move.
+pub fn storage_agent(name: &str, node: &str) -> WorkloadSpec {
+    let agent = custom_workload(name).with_node_name(node).min_available(1);
+    WorkloadSpec { lifts_budget: true, ..agent }
 }
 
 pub fn finished_pod(name: &str) -> WorkloadSpec {
@@ -287,6 +302,96 @@ impl WorkloadSpec {
         Self { readable: true, ..self }
     }
 
+    /// Adds a budget, as `min_available` does.
+    pub fn min_available_percent(mut self, percent: u32) -> Self {
+        self.budgets.push(Limit::MinAvailablePercent(percent));
+        self
+    }
+
+    /// Adds a budget, as `min_available` does.
+    pub fn max_unavailable_percent(mut self, percent: u32) -> Self {
+        self.budgets.push(Limit::MaxUnavailablePercent(percent));
+        self
+    }
+
+    /// Its budgets' status follows the pods this late, evictions aside.
+    pub fn budget_lags(self, time: &str) -> Self {
+        Self { budget_lag: Some(span(time)), ..self }
+    }
+
+    /// The finished pod `<name>-migrate` of a Job has its labels. A Job has no scale, so only a
+    /// count in `minAvailable` can be computed.
+    pub fn with_finished_job(self) -> Self {
+        Self { has_finished_job: true, ..self }
+    }
+
+    /// So many replicas run and fail their probes, as do their successors.
+    pub fn unready(self, unready: u32) -> Self {
+        Self { unready, ..self }
+    }
+
+    /// One pod is ready, and another takes over once that one has stopped.
+    pub fn leader_only(self) -> Self {
+        Self { probe: Probe::LeaderOnly, ..self }
+    }
+
+    /// No pod is ready unless so many work.
+    pub fn quorum(self, members: u32) -> Self {
+        Self { probe: Probe::Quorum(members), ..self }
+    }
+
+    /// `podManagementPolicy: OrderedReady`.
+    pub fn ordered(self) -> Self {
+        Self { ordered: true, ..self }
+    }
+
+    pub fn min_ready(self, time: &str) -> Self {
+        Self { min_ready: span(time), ..self }
+    }
+
+    /// A custom resource of the kind `Stack`, which the roll may not read, owns it.
+    pub fn owned_by(self, name: &str) -> Self {
+        Self { owner: Some(name.to_owned()), ..self }
+    }
+
+    /// Its pods are created with this `nodeName`, for as long as the node exists.
+    pub fn with_node_name(self, node: &str) -> Self {
+        Self { pin: Some(Pin::NodeName), ..self.on_node(node) }
+    }
+
+    pub fn requires_hostname(self, node: &str) -> Self {
+        Self { pin: Some(Pin::Hostname), ..self.on_node(node).node_selector(HOSTNAME, node) }
+    }
+
+    /// Each replica has a volume on the disk of the node where it first runs.
+    pub fn local_volume(self) -> Self {
+        Self { local_volume: Some(false), ..self }
+    }
+
+    /// The same, and a replica starts afresh elsewhere once that node is gone.
+    pub fn local_volume_with_cleanup(self) -> Self {
+        Self { local_volume: Some(true), ..self }
+    }
+
+    /// With `DoNotSchedule`.
+    pub fn spread_over_zones(self, skew: u32) -> Self {
+        Self { spread: Some((ZONE, skew)), ..self }
+    }
+
+    /// With `DoNotSchedule`.
+    pub fn spread_over_nodes(self, skew: u32) -> Self {
+        Self { spread: Some((HOSTNAME, skew)), ..self }
+    }
+
+    pub fn host_port(self, port: u16) -> Self {
+        Self { host_port: Some(port), ..self }
+    }
+
+    /// Whether a pod that is evicted is meant to come back on another node.
+    pub(crate) fn is_service(&self) -> bool {
+        self.has_controller() && self.runs_for.is_none() && self.pin.is_none()
+    }
+
     pub(crate) fn namespace_and_name(&self) -> (&str, &str) {
         self.name.split_once('/').unwrap_or(("default", &self.name))
     }
@@ -303,6 +408,9 @@ impl WorkloadSpec {
     /// Whether its pods could lack a place on a cluster that has plenty of nodes.
     pub(crate) fn is_picky(&self) -> bool {
         self.anti_affinity
+            || self.spread.is_some()
+            || self.host_port.is_some()
+            || self.local_volume.is_some()
             || self.volume.is_some()
             || self.cpu > 100
             || self.gpus > 0

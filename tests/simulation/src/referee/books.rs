@@ -19,6 +19,8 @@ pub(super) struct Book {
     /// The desired capacities that the group may end with: one, unless others have interfered.
     pub low: u32,
     pub high: u32,
+    /// The most that `high` has been.
+    pub largest: u32,
     /// Likewise for max size.
     pub maxes: Vec<u32>,
     pub former_maxes: Vec<u32>,
@@ -75,6 +77,7 @@ impl Book {
         Self {
             low: group.desired,
             high: group.desired.max(group.capacity()),
+            largest: group.desired.max(group.capacity()),
             maxes: vec![group.max],
             former_maxes: Vec::new(),
             maxes_we_wrote: Vec::new(),
@@ -178,6 +181,7 @@ impl Referee {
             let growth = after.desired - before.desired;
             let own_max = book.maxes.iter().copied().min().unwrap_or(0);
             book.high += growth;
+            book.largest = book.largest.max(book.high).max(after.desired);
             ((book.low + growth).min(own_max.max(book.low)), book.high)
         } else if after.desired < book.low {
             book.low = after.desired;

@@ -39,11 +39,12 @@ pub(super) fn is_plainly_usable(view: View<'_>, instance: &Instance, at: Timesta
                 && state.uncordoned_by_others_at.is_none()
                 && state.spec.image != Image::NewerKubelet
                 && node.taints.iter().all(|taint| taint.effect == "PreferNoSchedule")
+                && !matches!(state.spec.image, Image::DaemonsFailAfter(_) | Image::LessCpu(_))
                 && view.cluster.residents(&node.name).all(|it| it.pod.ready || !is_daemon(it.app))
         })
 }
 
-fn surge(request: &Request, size: u32) -> u32 {
+pub(super) fn surge(request: &Request, size: u32) -> u32 {
     let surge = match request.max_surge {
         Amount::Count(count) => count,
         Amount::Percent(percent) => (size.max(1) * percent).div_ceil(100),
@@ -52,7 +53,7 @@ fn surge(request: &Request, size: u32) -> u32 {
 }
 
 /// With no surge, a percentage that rounds to nothing still lets one node go.
-fn unavailable(request: &Request, size: u32) -> u32 {
+pub(super) fn unavailable(request: &Request, size: u32) -> u32 {
     let unavailable = match request.max_unavailable {
         Amount::Count(count) => count,
         Amount::Percent(percent) => size * percent / 100,

@@ -58,17 +58,20 @@ impl Referee {
     pub fn journal_deleted(&mut self) {
         if self.open_since.is_some() || !self.notes.is_empty() {
             (self.has_amnesia, self.robbed) = (true, self.last_journal_writer);
-            self.debts.clear();
+            self.forget_roll();
         }
     }
 
     /// A run that died after releasing the lock has left its report only in the journal.
-    pub fn heard(&mut self, status: &Status) {
+    pub fn heard(&mut self, view: View<'_>, status: &Status) {
         if let Some(report) = &status.last_report {
             self.take_notes(report);
+            if status.running.is_none() && report.outcome == Outcome::Rolled {
+                self.check_all_came_back(view);
+            }
         }
         if status.running.is_none() {
-            self.debts.clear();
+            self.forget_roll();
             self.unexplained_since = None;
             for book in self.books.values_mut() {
                 book.hold = None;
@@ -76,7 +79,13 @@ impl Referee {
         }
     }
 
+    fn forget_roll(&mut self) {
+        self.away.clear();
+        self.canaries.clear();
+    }
+
     fn take_notes(&mut self, report: &Report) {
+        self.hear_losses(report);
         if report.exit_code != EXIT_NEEDS_RESTORE {
             self.notes_were_cut |= report.omitted > 0 && !report.left_behind.is_empty();
             for note in &report.left_behind {
@@ -118,6 +127,7 @@ impl Referee {
         if is_over && !admits {
             if self.has_acted {
                 self.check_put_back(view);
+                self.check_losses_are_named();
             }
             (self.open_since, self.has_acted) = (None, false);
             for group in view.account.groups() {

@@ -7,7 +7,7 @@ use roll::request::OnBlocked;
 
 use super::books::MUDDLE;
 use super::{Before, READ_LAG, Referee, View};
-use crate::cluster::{App, EXCLUSION_LABEL, Kind, NodeState, PodState};
+use crate::cluster::{App, EXCLUSION_LABEL, Kind, NodeState, PodState, Victim};
 use crate::world::Caller;
 use crate::{Call, Evicted, Terminated};
 
@@ -22,6 +22,9 @@ fn is_surged(app: &App, caller: &Caller) -> bool {
     request.surge_workloads
         && matches!(spec.kind, Kind::Deployment | Kind::Rollout)
         && app.owner_wants == 1
+        && spec.is_service()
+        && spec.owner.is_none()
+        && spec.local_volume.is_none()
         && !(spec.recreates || spec.autoscaled || spec.tolerates_cordon || spec.volume.is_some())
         && app.disturbed_at < caller.since
         && app.scaled_at == Timestamp::MIN
@@ -90,6 +93,7 @@ impl Referee {
     }
 
     fn we_terminated(&mut self, view: View<'_>, caller: &Caller, terminated: &Terminated) {
+        self.check_volumes(view, caller, &terminated.node);
         let Some(node) = view.node_of(&terminated.instance) else { return };
         let name = &node.node.name;
         let mut pods = view.cluster.movable_pods(name);
@@ -131,21 +135,8 @@ impl Referee {
         }
     }
 
-    pub fn pod_turned_ready(&mut self, app: usize) {
-        if let Some(debt) = self.debts.get_mut(&app) {
-            *debt = debt.saturating_sub(1);
-        }
-    }
-
-    pub fn evicted(
-        &mut self,
-        view: View<'_>,
-        caller: &Caller,
-        index: usize,
-        evicted: &Evicted,
-        ready_since: Timestamp,
-    ) {
-        let (app, request) = (&view.cluster.apps[index], &caller.request);
+    pub fn evicted(&mut self, view: View<'_>, caller: &Caller, victim: &Victim, evicted: &Evicted) {
+        let (app, request) = (&view.cluster.apps[victim.app], &caller.request);
         let (spec, pod) = (&app.spec, evicted.pod.to_string());
         let is_forcing = request.on_blocked == OnBlocked::Force && caller.step != Step::Restore;
         let blocks = OPT_OUTS.iter().any(|key| spec.annotations.contains_key(*key))
@@ -157,24 +148,15 @@ impl Referee {
         if spec.stays_on_its_node() || (blocks && evicted.was_ready && !is_forcing) {
             return self.blow("promise 3: a pod was evicted that had to stay", pod);
         }
+        self.note_cut_short(view, caller, victim, evicted);
+        self.check_canary_eviction(view, caller, victim, evicted);
+        self.check_pace(view, caller, victim, evicted);
         // The roll took it for broken, and it healed too late for the roll to know.
-        if evicted.forced || !evicted.was_ready || ready_since >= caller.since {
+        if evicted.forced || !evicted.was_ready || victim.ready_since >= caller.since {
             return;
         }
         if is_surged(app, caller) && app.serving.is_empty() && !self.has_amnesia {
-            return self.blow("promise 3: a surged workload had a gap", format!("evicted {pod}"));
-        }
-        if !spec.budgets.is_empty() || matches!(spec.kind, Kind::Job | Kind::Bare) {
-            return;
-        }
-        let replicas = app.replicas as usize;
-        let missing_before = replicas.saturating_sub(app.serving.len() + 1);
-        let debt = self.debts.entry(index).or_default();
-        *debt = missing_before.min(*debt) + 1;
-        let allowed = if spec.kind == Kind::StatefulSet { 1 } else { (replicas / 4).max(1) };
-        if *debt > allowed && app.scaled_at < caller.since {
-            let detail = format!("with {pod}, {debt} of {replicas} replicas are down");
-            self.blow("promise 3: a workload lost too many replicas at once", detail);
+            self.blow("promise 3: a surged workload had a gap", format!("evicted {pod}"));
         }
     }
 

@@ -36,6 +36,7 @@ pub struct GroupSpec {
     pub(crate) pending: u32,
     pub(crate) new_image: Image,
     pub(crate) boot_time: SignedDuration,
+    pub(crate) cpu: i64,
     pub(crate) gpus: i64,
     pub(crate) provider_ids: bool,
     pub(crate) unjoined: u32,
@@ -63,6 +64,7 @@ pub fn group(name: &str) -> GroupSpec {
         pending: 0,
         new_image: Image::Good,
         boot_time: seconds(40),
+        cpu: 4000,
         gpus: 0,
         provider_ids: true,
         unjoined: 0,
@@ -158,6 +160,11 @@ impl GroupSpec {
     /// How long lifecycle hooks hold an instance; `"0s"` for no hook.
     pub fn hooks(self, launch: &str, terminate: &str) -> Self {
         Self { hooks: (span(launch), span(terminate)), ..self }
+    }
+
+    /// Of each node, in thousandths of a core.
+    pub fn cpu(self, cpu: i64) -> Self {
+        Self { cpu, ..self }
     }
 
     pub fn gpus(self, gpus: i64) -> Self {

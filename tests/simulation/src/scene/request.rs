@@ -52,6 +52,7 @@ impl RequestSpec {
         on_blocked => "onBlocked",
         delete_empty_dir_data => "deleteEmptyDirData",
         evict_bare_pods => "evictBarePods",
+        delete_local_volumes => "deleteLocalVolumes",
         allow_taints => "allowTaints",
         surge_workloads => "surgeWorkloads",
         alarms => "alarms",

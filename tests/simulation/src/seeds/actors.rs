@@ -6,7 +6,7 @@ use roll::model::Node;
 
 use super::story::{ALARM, Story, chance, lasting, pick};
 use crate::agenda::seconds;
-use crate::cluster::{EXCLUSION_LABEL, Kind};
+use crate::cluster::{EXCLUSION_LABEL, Kind, Probe};
 use crate::{Call, Image, RequestSpec, RunId, World, zone};
 
 pub(super) const LONGEST_NUISANCE: SignedDuration = seconds(240);
@@ -49,6 +49,10 @@ actors! {
     "actor: workload scaled" => scale_workload,
     "actor: pod crashes" => crash_pod,
     "actor: pod deleted" => delete_pod,
+    "actor: hung controller" => hang_controller,
+    "actor: StatefulSet update" => update_stateful_set,
+    "actor: launches turn bad" => spoil_launches,
+    "actor: instance refresh" => start_refresh,
     "actor: alarm" => raise_alarm,
     "actor: deleted journal" => delete_journal,
     "actor: second roll" => start_second_roll,
@@ -59,6 +63,7 @@ actors! {
     "fault: API server away" => take_api_server_away,
     "fault: expired credentials" => expire_credentials,
     "fault: right withdrawn" => withdraw_right,
+    "fault: lasting refusal" => refuse_calls,
 }
 
 /// Has one actor act: before the roll, at some time, or between a reading and a write of ours.
@@ -118,6 +123,9 @@ impl Cue {
                 && spec.budgets.is_empty()
                 && spec.crashing == 0
                 && !spec.is_picky()
+                && spec.is_service()
+                && spec.unready == 0
+                && spec.probe == Probe::All
         });
         self.any(&specs.map(|spec| spec.name.clone()).collect::<Vec<_>>())
     }
@@ -294,6 +302,41 @@ fn delete_pod(world: &mut World, cue: &mut Cue) -> Option<()> {
     Some(())
 }
 
+fn hang_controller(world: &mut World, cue: &mut Cue) -> Option<()> {
+    let services = world.cluster.apps.iter().filter(|app| app.spec.is_service());
+    let workload = cue.any(&services.map(|app| app.spec.name.clone()).collect::<Vec<_>>())?;
+    world.note(|| format!("the controller of {workload} hangs"));
+    world.cluster.set_hung(&workload, true);
+    world.after(&cue.a_while(), move |world| world.cluster.set_hung(&workload, false));
+    Some(())
+}
+
+fn update_stateful_set(world: &mut World, cue: &mut Cue) -> Option<()> {
+    let sets = world.cluster.apps.iter().filter(|app| app.spec.kind == Kind::StatefulSet);
+    let set = cue.any(&sets.map(|app| app.spec.name.clone()).collect::<Vec<_>>())?;
+    world.note(|| format!("its owner updates {set}"));
+    world.cluster.update(&set);
+    Some(())
+}
+
+fn spoil_launches(world: &mut World, cue: &mut Cue) -> Option<()> {
+    let late = Image::PodsFailAfter(seconds(cue.rng.i64(10..=90)));
+    let image = pick(&mut cue.rng, &[Image::PodsStuck, Image::PodsUnready, late]);
+    world.spoil_launches(&cue.group, cue.rng.u32(0..=2), image);
+    Some(())
+}
+
+fn start_refresh(world: &mut World, cue: &mut Cue) -> Option<()> {
+    let group = cue.group.clone();
+    world.start_refresh(&group);
+    world.after(&cue.a_while(), move |world| {
+        if world.account.group(&group).is_some() {
+            world.end_refresh(&group);
+        }
+    });
+    Some(())
+}
+
 fn raise_alarm(world: &mut World, cue: &mut Cue) -> Option<()> {
     cue.watches_alarm.then(|| {
         world.set_alarm(ALARM, true);
@@ -342,6 +385,26 @@ fn expire_credentials(world: &mut World, cue: &mut Cue) -> Option<()> {
 }
 
 fn withdraw_right(world: &mut World, cue: &mut Cue) -> Option<()> {
-    world.deny(pick(&mut cue.rng, &["change_group", "terminate", "patch_node", "evict"]));
+    world.deny(pick(
+        &mut cue.rng,
+        &["change_group", "terminate", "patch_node", "evict", "set_registered"],
+    ));
+    Some(())
+}
+
+/// Until the faults stop: every call about one instance, or every call of one kind.
+fn refuse_calls(world: &mut World, cue: &mut Cue) -> Option<()> {
+    let name = cue.instance(world)?;
+    let id = world.instance_id(&name);
+    let kind = pick(
+        &mut cue.rng,
+        &["terminate", "change_group", "set_registered", "set_replicas", "one", "one"],
+    );
+    world.note(|| format!("calls are refused: {kind} ({name})"));
+    world.refuse(move |call| match call {
+        Call::Terminate { instance, .. } if kind == "one" => *instance == id,
+        Call::PatchNode { node, .. } if kind == "one" => node.as_str() == name,
+        _ => call.kind() == kind,
+    });
     Some(())
 }

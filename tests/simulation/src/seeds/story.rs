@@ -12,6 +12,7 @@ use crate::{
 };
 
 pub(super) const ALARM: &str = "errors";
+pub(super) const PINNED: &str = "pinned";
 const AUTOSCALER: &str = "kube-system/cluster-autoscaler";
 const GROUP_NAMES: [&str; 4] = ["web", "api", "batch", "data"];
 
@@ -28,9 +29,12 @@ pub(super) struct Story {
     /// Whether the request allows the extra instances that keep zones even.
     pub has_room_for_zones: bool,
     pub watches_alarm: bool,
-    /// A bad image, a blocker, or a pod that may have no place to go.
+    pub has_bad_image: bool,
+    /// Nodes whose instances are to get the tag that the request excludes.
+    pub pinned: Vec<String>,
+    /// A blocker, or a pod that may have no place to go.
     has_obstacle: bool,
-    has_surge: bool,
+    pub has_surge: bool,
     is_first_request_plain: bool,
     /// More instances than desired, or zones that AWS is about to rebalance.
     starts_unsettled: bool,
@@ -52,10 +56,11 @@ pub(super) fn lasting(rng: &mut Rng, least: u32, most: u32) -> String {
 impl Story {
     pub fn draw(rng: &mut Rng) -> Self {
         let nodes = match rng.u32(..200) {
-            0 => rng.u32(21..=60),
-            1..=8 => rng.u32(9..=20),
-            9..=60 => rng.u32(5..=8),
-            61..=64 => 0,
+            0 => rng.u32(21..=40),
+            1..=6 => rng.u32(10..=20),
+            7..=103 => rng.u32(7..=8),
+            104..=123 => rng.u32(5..=6),
+            124..=126 => 0,
             _ => rng.u32(1..=4),
         };
         let is_calm = chance(rng, 12);
@@ -70,6 +75,8 @@ impl Story {
             has_room_for_zones: true,
             watches_alarm: chance(rng, 15),
             has_obstacle: false,
+            has_bad_image: false,
+            pinned: Vec::new(),
             has_surge: true,
             is_first_request_plain: true,
             starts_unsettled: false,
@@ -84,7 +91,9 @@ impl Story {
         story.scene.foreign_nodes = if chance(rng, 15) { rng.u32(1..=2) } else { 0 };
         let surges_workloads = chance(rng, 30);
         let drawn = workloads::draw(rng, &story.scene.groups, surges_workloads);
-        story.has_obstacle |= drawn.may_block;
+        let deletes_volumes = drawn.has_local_volumes && rng.bool();
+        story.has_obstacle |= drawn.may_block || drawn.has_local_volumes;
+        story.request = request().delete_local_volumes(deletes_volumes);
         story.scene.workloads = drawn.workloads;
         story.draw_balancer(rng);
         story.draw_request(rng, surges_workloads);
@@ -135,17 +144,26 @@ impl Story {
             _ => spec,
         };
         let late = seconds(rng.i64(5..=30));
-        let image = match rng.u32(..50) {
+        let image = match rng.u32(..70) {
             0 => Image::NeverJoins,
             1 => Image::PodsCrash,
             2 => Image::NewerKubelet,
             3 | 4 => Image::LateCsiDriver(late),
             5 | 6 => Image::StartupTaint(late),
+            7 => Image::PodsUnready,
+            8 => Image::PodsStuck,
+            9 => Image::PodsFailAfter(late),
+            10 => pick(
+                rng,
+                &[Image::DaemonsStuck, Image::DaemonsFailAfter(late), Image::LessCpu(800)],
+            ),
             _ if spec.gpus > 0 => Image::LateGpu(late),
             _ => Image::Good,
         };
-        self.has_obstacle |=
-            matches!(image, Image::NeverJoins | Image::PodsCrash | Image::NewerKubelet);
+        self.has_bad_image |= !matches!(
+            image,
+            Image::Good | Image::LateCsiDriver(_) | Image::StartupTaint(_) | Image::LateGpu(_)
+        );
         spec.new_image(image)
     }
 
@@ -169,7 +187,9 @@ impl Story {
     }
 
     fn draw_request(&mut self, rng: &mut Rng, surges_workloads: bool) {
-        let mut spec = request()
+        let mut spec = self
+            .request
+            .clone()
             .poll_interval(pick(rng, &["5s", "10s", "10s", "20s", "30s"]))
             .bake_time(lasting(rng, 1, 20))
             .canary(pick(rng, &[0, 1, 1, 2]))
@@ -194,6 +214,7 @@ impl Story {
         self.has_surge = surge != json!(0);
         self.has_room_for_zones = self.has_surge;
         spec = spec.max_surge(surge).max_unavailable(unavailable);
+        let first = self.scene.groups[0].clone();
         match rng.u32(..24) {
             0 | 1 => {
                 spec = spec.max_total_surge(rng.u32(1..=3));
@@ -212,6 +233,11 @@ impl Story {
                 self.scene.workloads.push(deployment(AUTOSCALER).replicas(rng.u32(1..=3)));
                 spec = spec.pause_autoscaler(AUTOSCALER);
             }
+            11 | 12 if first.outdated > 0 => {
+                self.pinned.push(format!("{}-1", first.name));
+                spec = spec.exclude_tags([PINNED]);
+            }
+            13 => spec = spec.allow_taints(["example.com/starting"]),
             _ => {}
         }
         if self.watches_alarm {
@@ -230,6 +256,9 @@ impl Story {
             }
             5..=7 => spec.replace_all(true),
             8 => spec.max_node_age("12h"),
+            9 | 10 if first.current > 0 => {
+                spec.instances([format!("{}-{}", first.name, first.outdated + 1)])
+            }
             _ => spec,
         };
     }
@@ -253,7 +282,7 @@ impl Story {
         // With no old node to show it, a DaemonSet that was already failing looks newly broken.
         let hides_failure = self.scene.groups.iter().any(|it| it.unjoined > 0)
             && self.scene.workloads.iter().any(|it| it.stays_on_its_node() && it.crashing > 0);
-        has_place && are_all_there && !hides_failure && !self.has_obstacle
+        has_place && are_all_there && !hides_failure && !self.has_obstacle && !self.has_bad_image
     }
 
     pub fn should_go_smoothly(&self, world: &World) -> bool {

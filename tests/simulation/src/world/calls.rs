@@ -93,6 +93,12 @@ impl World {
             }
             _ => self.outage(&flight.call),
         };
+        if matches!(
+            (&flight.call, &flight.error),
+            (Call::PatchNode { .. }, Some(Error::Refused { .. } | Error::Denied { .. }))
+        ) {
+            self.referee.refused_a_mark = true;
+        }
         if flight.error.is_none() {
             self.take_effect(&mut flight);
         }

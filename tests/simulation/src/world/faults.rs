@@ -69,6 +69,7 @@ pub(super) struct Faults {
     away_until: Option<Timestamp>,
     expired_until: Option<Timestamp>,
     denied: BTreeSet<&'static str>,
+    refused: Vec<Box<dyn Fn(&Call) -> bool>>,
 }
 
 impl World {
@@ -124,6 +125,11 @@ impl World {
         self.faults.denied.insert(kind);
     }
 
+    /// The server understands the calls that match, and refuses them.
+    pub fn refuse(&mut self, filter: impl Fn(&Call) -> bool + 'static) {
+        self.faults.refused.push(Box::new(filter));
+    }
+
     /// Ends everything that the methods above began.
     pub fn stop_faults(&mut self) {
         self.note(|| "faults stop".to_owned());
@@ -164,6 +170,13 @@ impl World {
         } else if self.faults.denied.contains(call.kind()) {
             let cause = "no policy allows it".to_owned();
             Some(Error::Denied { action: call.kind().to_owned(), cause })
+        } else if self.faults.refused.iter().any(|filter| filter(call)) {
+            let cause = if call.is_aws() {
+                "ScalingActivityInProgress"
+            } else {
+                "a webhook denied the request"
+            };
+            Some(Error::Refused { call: call.kind().to_owned(), cause: cause.to_owned() })
         } else {
             None
         }

@@ -20,8 +20,9 @@ pub(crate) struct Fleet {
     pub instances: BTreeMap<NodeName, String>,
     /// By AMI. Any other is good.
     pub images: BTreeMap<String, Image>,
-    /// For each group, how many good launches are still to come, and how many duds after them.
-    pub duds: BTreeMap<String, (u32, u32)>,
+    /// For each group, how many good launches are still to come, how many duds after them, and
+    /// how those behave.
+    pub duds: BTreeMap<String, (u32, u32, Image)>,
     pub balancers: Vec<Wiring>,
     born: BTreeMap<String, u32>,
     /// Terminating, and still running.
@@ -29,6 +30,7 @@ pub(crate) struct Fleet {
 }
 
 pub(crate) struct Machine {
+    pub group: String,
     pub node: NodeName,
     /// `Timestamp::MIN` for one that was there from the start, as is `in_service_at`.
     pub launched_at: Timestamp,
@@ -69,15 +71,23 @@ impl World {
             match change {
                 Change::Node(node) => self.node_changed(node),
                 Change::Serving { app, node, gained } => {
-                    if gained {
+                    let min_ready = self.cluster.apps[app].spec.min_ready;
+                    if gained && min_ready.is_zero() {
                         self.referee.pod_turned_ready(app);
+                    } else if gained {
+                        self.at(self.now() + min_ready, move |world| {
+                            world.referee.pod_turned_ready(app)
+                        });
                     }
+                    let (referee, view) = self.judge();
+                    referee.watch_canaries(view);
                     self.serving_changed(app, &node);
                 }
-                Change::Evicted { app, ready_since, evicted } => {
+                Change::Started(app) => self.referee.pod_started(app),
+                Change::Evicted { victim, evicted } => {
                     if let Some(caller) = caller {
                         let (referee, view) = self.judge();
-                        referee.evicted(view, caller, app, &evicted, ready_since);
+                        referee.evicted(view, caller, &victim, &evicted);
                     }
                     self.history.evictions.push(evicted);
                 }
@@ -96,7 +106,8 @@ impl World {
         *born += 1;
         let node = NodeName::new(format!("{group}-{born}"));
         fleet.instances.insert(node.clone(), instance.id.clone());
-        let machine = Machine { node: node.clone(), launched_at, in_service_at };
+        let machine =
+            Machine { group: group.clone(), node: node.clone(), launched_at, in_service_at };
         fleet.machines.insert(instance.id.clone(), machine);
 
         let spec = fleet.specs.entry(group.clone()).or_insert_with(|| crate::group(group));
@@ -108,7 +119,7 @@ impl World {
             provider_id: if spec.provider_ids { instance.provider_id() } else { String::new() },
             address: Some(instance.private_ip.to_string()),
             labels,
-            cpu: 4000,
+            cpu: spec.cpu,
             gpus: spec.gpus,
             image: fleet.images.get(&instance.image).copied().unwrap_or(Image::Good),
         }
@@ -118,10 +129,10 @@ impl World {
         let now = self.now();
         let mut spec = self.name_instance(instance, now, None);
         match self.fleet.duds.get_mut(&instance.group) {
-            Some((good, _)) if *good > 0 => *good -= 1,
-            Some((_, duds)) if *duds > 0 => {
+            Some((good, ..)) if *good > 0 => *good -= 1,
+            Some((_, duds, image)) if *duds > 0 => {
                 *duds -= 1;
-                spec.image = Image::NeverJoins;
+                spec.image = *image;
             }
             _ => {}
         }

@@ -74,7 +74,31 @@ impl World {
 
     /// Of the group's next launches, `good` become nodes, and then `duds` never do.
     pub fn make_duds(&mut self, group: &str, good: u32, duds: u32) {
-        self.fleet.duds.insert(group.to_owned(), (good, duds));
+        self.fleet.duds.insert(group.to_owned(), (good, duds, Image::NeverJoins));
+    }
+
+    /// After the group's next `good` launches, all behave like this image, as when a subnet has
+    /// run out of addresses.
+    pub fn spoil_launches(&mut self, group: &str, good: u32, image: Image) {
+        self.fleet.duds.insert(group.to_owned(), (good, u32::MAX, image));
+    }
+
+    /// Someone else tags this node's instance.
+    pub fn tag_instance(&mut self, node: &str, key: &str) {
+        let id = self.instance_id(node);
+        self.account.edit_instance(&id, |it| drop(it.tags.insert(key.to_owned(), String::new())));
+    }
+
+    /// Someone else starts an instance refresh, which replaces nothing here.
+    pub fn start_refresh(&mut self, group: &str) {
+        self.note(|| format!("someone starts an instance refresh of {group}"));
+        self.account.add_instance_refresh(group, "InProgress");
+        self.referee.refreshes.entry(group.to_owned()).or_insert(self.account.now());
+    }
+
+    pub(crate) fn end_refresh(&mut self, group: &str) {
+        self.account.edit_group(group, |group| group.refreshes.clear());
+        self.referee.refreshes.remove(group);
     }
 
     /// Creates a metric alarm, or changes it.
@@ -82,6 +106,7 @@ impl World {
         self.note(|| format!("alarm {name} firing={firing}"));
         let state = if firing { AlarmState::Alarm } else { AlarmState::Ok };
         self.account.set_alarm(name, AlarmKind::Metric, state);
+        self.referee.alarm_since = firing.then(|| self.referee.alarm_since.unwrap_or(self.now()));
     }
 
     pub fn delete_journal(&mut self) {

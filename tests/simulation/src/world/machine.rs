@@ -276,7 +276,8 @@ impl World {
     /// Tells the referee what the journal says, and returns whether the lock is free.
     fn hear_journal(&mut self) -> bool {
         let Ok(status) = self.status() else { return false };
-        self.referee.heard(&status);
+        let (referee, view) = self.judge();
+        referee.heard(view, &status);
         status.running.is_none()
     }
 

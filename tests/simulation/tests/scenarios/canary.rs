@@ -1,7 +1,7 @@
 //! What the first node of a roll finds out for the others.
 
 use roll::Outcome;
-use simulation::{Image, World, deployment, group, request, span};
+use simulation::{Image, World, daemon_set, deployment, group, request, span};
 
 use crate::shop::{CART, OLD_NODES, shop, web};
 use crate::verdict::*;
@@ -60,4 +60,54 @@ fn a_new_template_version_in_mid_roll_gets_a_canary_of_its_own() {
     let bakes = pairs.filter(|pair| pair[1].at >= pair[0].at + span("10m"));
     assert_eq!(bakes.count(), 1, "{:#?}", world.terminations());
     assert_no_harm(&mut world);
+}
+
+#[test]
+fn pods_or_daemons_that_fail_their_probes_during_the_bake_fail_the_canary() {
+    let late = span("40s");
+    for (image, culprit) in [
+        (Image::PodsFailAfter(late), CART),
+        (Image::PodsUnready, CART),
+        (Image::DaemonsFailAfter(late), "kube-system/agent"),
+    ] {
+        let mut world =
+            shop(web(3).new_image(image)).workload(daemon_set("kube-system/agent")).build();
+
+        let report = world.roll(request());
+
+        assert_ended(&world, &report, Outcome::Failed, 1);
+        assert_summary_names(&report, &[culprit]);
+        assert_eq!(world.nodes_of("web"), OLD_NODES);
+        assert_no_harm(&mut world);
+        assert_eq!(world.cluster().ready_pods(CART), 3);
+    }
+}
+
+#[test]
+fn an_abort_during_the_bake_gives_up_the_unproven_node() {
+    let mut world = shop(web(3)).build();
+    let run = world.start(request().bake_time("1h"));
+    world.run_until(|world| world.waited_for("baking"));
+
+    world.abort();
+    let report = world.finish(run);
+
+    assert_ended(&world, &report, Outcome::Aborted, 1);
+    assert_eq!(world.nodes_of("web"), OLD_NODES);
+    assert_no_harm(&mut world);
+}
+
+#[test]
+fn an_unproven_node_that_cannot_be_drained_costs_no_good_one() {
+    let mut world = shop(web(3)).build();
+    let run = world.start(request().bake_time("1h"));
+    world.run_until(|world| world.waited_for("baking"));
+    let guarded = deployment("shop/guarded").annotation("noderoll/do-not-evict", "true");
+    world.cluster_mut().add_workload(guarded.on_node("web-4"));
+
+    world.abort();
+    let report = world.finish(run);
+
+    assert_a_note_names(&report.left_behind, &["group web", "4 instead of 3"]);
+    assert_eq!(world.outdated_nodes("web"), OLD_NODES);
 }

@@ -68,12 +68,10 @@ fn requests_add_up_as_in_the_scheduler() {
 #[test]
 fn hard_constraints_that_we_do_not_model_are_flagged() {
     let across_namespaces = json!({ "requiredDuringSchedulingIgnoredDuringExecution": [
-        { "topologyKey": "zone", "labelSelector": {}, "namespaceSelector": {} },
+        { "topologyKey": "zone", "labelSelector": {}, "namespaceSelector": { "matchLabels": { "team": "shop" } } },
     ] });
     for spec in [
         json!({ "schedulerName": "volcano" }),
-        json!({ "containers": [{ "ports": [{ "hostPort": 80 }] }] }),
-        json!({ "topologySpreadConstraints": [{ "whenUnsatisfiable": "DoNotSchedule" }] }),
         json!({ "resourceClaims": [{ "name": "gpu" }] }),
         json!({ "affinity": { "podAffinity": across_namespaces } }),
     ] {
@@ -101,4 +99,63 @@ fn containers_count_as_stopped_only_on_the_kubelets_word() {
     assert!(with_state(json!({ "terminated": { "exitCode": 0 } })).containers_stopped);
     assert!(!pod(json!({ "containers": [{ "name": "app" }] }), json!({})).containers_stopped);
     assert!(!pod(json!({ "containers": null }), json!({})).containers_stopped);
+}
+
+#[test]
+fn host_ports_and_hard_spread_are_read() {
+    let spread = |when| {
+        json!({
+            "whenUnsatisfiable": when, "maxSkew": 2, "topologyKey": "zone", "labelSelector": {},
+            "matchLabelKeys": ["version", "absent"], "nodeTaintsPolicy": "Honor",
+        })
+    };
+    let object = json!({
+        "metadata": { "labels": { "app": "cart", "version": "7" } },
+        "spec": {
+            "containers": [{ "ports": [{ "hostPort": 80, "hostIP": "0.0.0.0" }, {}] }],
+            "topologySpreadConstraints": [spread("ScheduleAnyway"), spread("DoNotSchedule")],
+        },
+    });
+    let needs = serde_json::from_value::<PodObject>(object).unwrap().into_model().needs;
+
+    let [spread] = &needs.spreads[..] else { panic!("{needs:?}") };
+    let version = Labels::from([("version".to_owned(), "7".to_owned())]);
+    assert_eq!(spread.term.selector, roll::model::Selector::from_labels(&version));
+    assert_eq!((spread.max_skew, spread.honors_taints, spread.ignores_affinity), (2, true, false));
+    let ports: Vec<_> = needs.host_ports.iter().map(|it| (it.port, it.address.as_str())).collect();
+    assert_eq!((ports, needs.unmodelled), (vec![(80, "")], false));
+}
+
+#[test]
+fn a_pod_has_relapsed_only_if_its_readiness_changed_after_its_start() {
+    let unready_since = |time: &str| {
+        let ready = json!({ "type": "Ready", "status": "False", "lastTransitionTime": time });
+        let status = json!({ "phase": "Running", "startTime": "2026-01-05T09:00:00Z", "conditions": [ready] });
+        pod(json!({}), status).relapsed
+    };
+    assert!(!unready_since("2026-01-05T09:00:01Z") && unready_since("2026-01-05T09:00:20Z"));
+}
+
+#[test]
+fn a_pod_is_made_for_its_node_by_its_creator_or_by_its_hostname() {
+    let is_made_for_it = |set: Value, spec: Value| {
+        let metadata = json!({ "managedFields": [{ "fieldsV1": { "f:spec": set } }] });
+        let object = json!({ "metadata": metadata, "spec": spec });
+        serde_json::from_value::<PodObject>(object).unwrap().into_model().is_made_for_its_node()
+    };
+    let named = json!({ "f:nodeName": {} });
+    assert!(!is_made_for_it(json!({ "f:containers": {} }), json!({ "nodeName": "a" })));
+    assert!(is_made_for_it(named.clone(), json!({ "nodeName": "a" })));
+    assert!(is_made_for_it(
+        json!({}),
+        json!({ "nodeSelector": { "kubernetes.io/hostname": "a" } })
+    ));
+    assert!(!is_made_for_it(named, json!({ "nodeName": "a", "restartPolicy": "Never" })));
+}
+
+#[test]
+fn a_generic_ephemeral_volume_counts_as_empty_dir() {
+    let pod = pod(json!({ "volumes": [{ "name": "scratch", "ephemeral": {} }] }), json!({}));
+    assert!(pod.has_empty_dir && pod.claims.is_empty());
+    assert_eq!(pod.ephemeral_claims, [format!("{}-scratch", pod.id.name)]);
 }

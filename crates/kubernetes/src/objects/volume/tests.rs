@@ -32,3 +32,10 @@ fn released_and_unclaimed_volumes_are_left_out() {
     assert_eq!(volume(&BOUND.replace("Bound", "Released")), None);
     assert_eq!(volume(r#"{"metadata": {"name": "spare"}}"#), None);
 }
+
+#[test]
+fn a_retained_host_disk_outlives_its_claim() {
+    let retained = r#""local": {"path": "/mnt"}, "persistentVolumeReclaimPolicy": "Retain", "csi""#;
+    let volume = volume(&BOUND.replace("Bound", "Released").replace(r#""csi""#, retained)).unwrap();
+    assert_eq!((volume.is_host_disk, volume.claim_name.as_str()), (true, ""));
+}

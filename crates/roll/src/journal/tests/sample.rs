@@ -287,6 +287,7 @@ fn report() -> Report {
         groups: vec![GroupReport { name: web(), outdated: 4, replaced: 1 }],
         skipped: notes("group spot", "has a warm pool"),
         left_behind: notes("group batch", "is one instance over its size"),
+        lost: notes("volume pv-1", "was on the disk of node web-1"),
         plan: Some(plan),
         omitted: 2,
         ..Report::new("cli-20251231-230000", "prod", Outcome::Failed, summary, at(-30))

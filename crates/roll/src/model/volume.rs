@@ -1,0 +1,67 @@
+//! Persistent volumes, and the nodes that hold them.
+
+use super::{Node, NodeName, NodeTerm, Operator, Pod, Requirement};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Volume {
+    pub name: String,
+    /// Empty, like `claim_name`, for a volume that was released and is retained.
+    pub claim_namespace: String,
+    pub claim_name: String,
+    pub csi_driver: Option<String>,
+    /// Of the type `local` or `hostPath`.
+    pub is_host_disk: bool,
+    /// Alternatives; none means any node.
+    pub node_terms: Vec<NodeTerm>,
+}
+
+impl Volume {
+    pub fn is_claimed_by(&self, pod: &Pod) -> bool {
+        self.claim_namespace == pod.id.namespace && pod.claims.contains(&self.claim_name)
+    }
+
+    /// Its claim, as `namespace/name`.
+    pub fn claim(&self) -> String {
+        format!("{}/{}", self.claim_namespace, self.claim_name)
+    }
+
+    /// Whether its data is on the node's own disk. `pods` are those on the node.
+    pub fn is_stored_on(&self, node: &Node, pods: &[&Pod]) -> bool {
+        let pins = |it: &Requirement| {
+            let is_narrow =
+                self.is_host_disk && !is_zone_key(&it.key) && !it.key.ends_with("region");
+            it.operator == Operator::In && (is_narrow || names_host(it, node))
+        };
+        let is_pinned = |term: &NodeTerm| {
+            term.labels.0.iter().chain(&term.fields.0).any(pins) && term.matches(node)
+        };
+        self.node_terms.iter().any(is_pinned)
+            || (self.is_host_disk && pods.iter().any(|pod| self.is_claimed_by(pod)))
+    }
+}
+
+/// Storage drivers bring node labels of their own, such as `topology.topolvm.io/node`.
+fn names_host(requirement: &Requirement, node: &Node) -> bool {
+    const KEYS: [&str; 7] =
+        ["hostname", "host", "node", "nodename", "node-name", "nodeid", "node-id"];
+    let is_own = |value: &String| {
+        value == node.name.as_str()
+            || (!value.is_empty() && node.provider_id.ends_with(&format!("/{value}")))
+    };
+    requirement.key.rsplit('/').next().is_some_and(|key| KEYS.contains(&key))
+        || requirement.values.iter().any(is_own)
+}
+
+/// Each CSI driver has a zone label of its own.
+pub fn is_zone_key(key: &str) -> bool {
+    matches!(key.rsplit('/').next(), Some("zone" | "zone-id"))
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Attachment {
+    pub node: NodeName,
+    pub volume: String,
+}
+
+#[cfg(test)]
+mod tests;

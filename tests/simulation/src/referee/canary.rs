@@ -1,0 +1,136 @@
+//! Until a group's new nodes have carried pods for the whole bake, only the canary's pods move,
+//! and no good old node goes (promise 8).
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use aws_model::Instance;
+use jiff::{SignedDuration, Timestamp};
+use roll::Step;
+use roll::model::NodeName;
+
+use super::capacity::surge;
+use super::{Before, READ_LAG, Referee, View};
+use crate::cluster::Victim;
+use crate::world::Caller;
+use crate::{Call, Evicted};
+
+#[derive(Default)]
+pub(super) struct Canary {
+    bake_time: SignedDuration,
+    /// Those that have lost a ready pod.
+    nodes: BTreeSet<NodeName>,
+    /// For each workload that was moved, its ready pods before.
+    moved: BTreeMap<usize, usize>,
+    healthy_since: Option<Timestamp>,
+    /// By the most generous reading.
+    has_passed: bool,
+}
+
+impl Canary {
+    fn watch(&mut self, view: View<'_>) {
+        let now = view.account.now();
+        self.has_passed |= self.healthy_since.is_some_and(|since| since + self.bake_time <= now);
+        let is_healthy = self.moved.iter().all(|(app, before)| {
+            let app = &view.cluster.apps[*app];
+            // A roll takes samples, and may miss a dip that others cause.
+            app.serving.len() >= (*before).min(app.replicas as usize)
+                || app.disturbed_at > Timestamp::MIN
+        });
+        self.healthy_since = is_healthy.then(|| self.healthy_since.unwrap_or(now));
+    }
+}
+
+impl Referee {
+    pub fn watch_canaries(&mut self, view: View<'_>) {
+        self.canaries.values_mut().filter(|it| !it.has_passed).for_each(|it| it.watch(view));
+    }
+
+    /// A group that others resize or break may have to give up nodes before any bake.
+    fn owes_canary(&self, view: View<'_>, caller: &Caller, group: &str) -> bool {
+        let is_plain = |since: Timestamp| {
+            self.books.get(group).is_some_and(|it| {
+                !it.is_adopted && it.low == it.high && it.disturbed_at + READ_LAG < since
+            })
+        };
+        caller.request.canary > 0
+            && self.open_since.is_some_and(is_plain)
+            && view.cluster.disturbed_at == Timestamp::MIN
+            && !self.has_amnesia
+            && self.notes.is_empty()
+    }
+
+    pub(super) fn check_canary(
+        &mut self,
+        view: View<'_>,
+        caller: &Caller,
+        call: &Call,
+        instance: &Instance,
+        before: &Before,
+    ) {
+        let (group, request) = (&instance.group, &caller.request);
+        if call.cordons().is_some() && caller.step != Step::Restore {
+            let fresh = || Canary { bake_time: request.bake_time, ..Canary::default() };
+            self.canaries.entry(group.clone()).or_insert_with(fresh);
+        }
+        self.watch_canaries(view);
+        let has_passed = self.canaries.get(group).is_some_and(|it| it.has_passed);
+        if has_passed
+            || !self.owes_canary(view, caller, group)
+            || surge(request, self.books[group].high) == 0
+        {
+            return;
+        }
+        let is_new = |it: &Instance| {
+            view.fleet.machines.get(&it.id).is_none_or(|it| Some(it.launched_at) > self.open_since)
+        };
+        let is_good = view.node_of(&instance.id).is_some_and(|it| it.is_alive) && !is_new(instance);
+        let has_new = view.account.group(group).is_some_and(|it| it.live().any(|it| is_new(it)));
+        if matches!(call, Call::Terminate { .. }) && before.was_listed && is_good && has_new {
+            self.blow(
+                "promise 8: a good node was given up before the canary had passed",
+                call.to_string(),
+            );
+        }
+    }
+
+    pub(super) fn check_canary_eviction(
+        &mut self,
+        view: View<'_>,
+        caller: &Caller,
+        victim: &Victim,
+        evicted: &Evicted,
+    ) {
+        let (node, app) = (NodeName::new(&evicted.node), &view.cluster.apps[victim.app]);
+        let Some(group) = view.instance_of(&node).map(|it| &it.group) else { return };
+        let is_owed = self.owes_canary(view, caller, group);
+        let Some(canary) = self.canaries.get_mut(group) else { return };
+        let was_ready = evicted.was_ready && victim.ready_since < caller.since;
+        if caller.step == Step::Restore || !was_ready || !app.spec.is_service() {
+            return;
+        }
+        // A drain that was called off leaves the part to another node.
+        canary
+            .nodes
+            .retain(|it| !view.cluster.nodes.get(it).is_some_and(|it| !it.node.unschedulable));
+        if canary.nodes.contains(&node) || canary.nodes.is_empty() {
+            // Such pods are not awaited while their old node is kept.
+            let spec = &app.spec;
+            let is_watched = spec.local_volume.is_none() && app.unplaced_at_start == 0;
+            if is_watched && !canary.has_passed {
+                canary
+                    .moved
+                    .entry(victim.app)
+                    .or_insert(victim.serving.len().min(app.owner_wants as usize));
+                canary.healthy_since = None;
+            }
+        } else if canary.nodes.len() as u32 >= caller.request.canary
+            && is_owed
+            && !canary.has_passed
+        {
+            let detail = format!("{} left {node}, after {:?}", evicted.pod, canary.nodes);
+            return self.blow("promise 8: more pods moved before the canary had passed", detail);
+        }
+        canary.nodes.insert(node);
+        canary.watch(view);
+    }
+}
