@@ -52,7 +52,7 @@ pub use history::Fleet;
 pub use kubernetes::Kubernetes;
 pub use observer::{BalancerScore, Observer, Score, WorkloadScore};
 pub use pod::Pod;
-pub use stand_ins::{Image, Machine, node_name};
+pub use stand_ins::{Fate, HOSTNAME_LABEL, Image, Machine, ZONE_LABEL, node_name};
 pub use timings::Timings;
 pub use wait::{wait_for, wait_until};
 pub use workload::{GROUP_LABEL, Workload};

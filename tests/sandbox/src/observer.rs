@@ -1,6 +1,7 @@
 //! Scores a run from outside, by what happened to pods, nodes and groups.
 
 mod allowances;
+mod disks;
 mod replay;
 mod score;
 mod snapshot;
@@ -22,14 +23,16 @@ pub struct Observer<'world> {
     start: Instant,
     allowances: Allowances,
     before: Snapshot,
+    local_volumes: Vec<String>,
 }
 
 impl<'world> Observer<'world> {
     pub(crate) fn start(world: &'world World) -> Result<Self> {
         let allowances = Allowances::read(world.kubernetes())?;
         let before = Snapshot::take(world)?;
+        let local_volumes = disks::local_volumes(world)?;
         catch_up(world)?;
-        Ok(Self { world, start: Instant::now(), allowances, before })
+        Ok(Self { world, start: Instant::now(), allowances, before, local_volumes })
     }
 
     /// The score so far. The observer goes on watching.
@@ -37,7 +40,11 @@ impl<'world> Observer<'world> {
         let end = Instant::now();
         catch_up(self.world)?;
         let history = self.world.stand_ins.state().history.clone();
+        let left = disks::local_volumes(self.world)?;
+        let mut volumes_lost = self.local_volumes.clone();
+        volumes_lost.retain(|volume| !left.contains(volume));
         Ok(Score {
+            volumes_lost,
             differences: self.before.differences(&Snapshot::take(self.world)?),
             ..replay::score(&history, self.start, end, &self.allowances)
         })

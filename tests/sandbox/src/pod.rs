@@ -10,6 +10,9 @@ use crate::json::{has_condition, items, strings, text};
 pub(crate) const START_TIME: &str = "sandbox/start-milliseconds";
 pub(crate) const STOP_TIME: &str = "sandbox/stop-milliseconds";
 pub(crate) const RUN_TIME: &str = "sandbox/run-milliseconds";
+/// Annotations with which a pod's readiness depends on its peers.
+pub(crate) const LEADER_ONLY: &str = "sandbox/leader-only";
+pub(crate) const QUORUM: &str = "sandbox/quorum";
 
 /// A pod, as last seen by the sandbox's watch.
 #[derive(Clone, Debug, Default)]
@@ -18,17 +21,20 @@ pub struct Pod {
     pub namespace: String,
     pub name: String,
     pub node: Option<String>,
-    /// `namespace/name` of the top-level owner, or of the pod itself if it has none.
+    /// `namespace/name` of its Deployment, Rollout or direct owner, or its own if it has none.
     pub workload: String,
     /// The kind of the direct owner; empty for a bare pod.
     pub owner_kind: String,
     pub labels: BTreeMap<String, String>,
     pub annotations: BTreeMap<String, String>,
+    /// Whether its phase is Running, ready or not.
+    pub running: bool,
     pub ready: bool,
     pub terminating: bool,
     pub finished: bool,
     /// Whether the Eviction API ended it.
     pub evicted: bool,
+    pub(crate) runs_once: bool,
     pub(crate) has_finalizers: bool,
     pub(crate) claims: Vec<String>,
     pub(crate) containers: Vec<String>,
@@ -63,12 +69,17 @@ impl Pod {
             owner_kind: owner.map(|owner| text(owner, "/kind")).unwrap_or_default(),
             labels,
             annotations: strings(object, "/metadata/annotations"),
+            running: object["status"]["phase"] == "Running",
             ready: has_condition(object, "Ready"),
             terminating: object["metadata"]["deletionTimestamp"].is_string(),
             finished: matches!(object["status"]["phase"].as_str(), Some("Succeeded" | "Failed")),
             evicted: items(object, "/status/conditions")
                 .iter()
                 .any(|condition| condition["reason"] == "EvictionByEvictionAPI"),
+            runs_once: matches!(
+                object["spec"]["restartPolicy"].as_str(),
+                Some("Never" | "OnFailure")
+            ),
             has_finalizers: !items(object, "/metadata/finalizers").is_empty(),
             claims: texts("/spec/volumes", "/persistentVolumeClaim/claimName"),
             containers: texts("/spec/containers", "/name"),

@@ -2,34 +2,45 @@
 
 mod account;
 mod balancers;
+mod fates;
 mod nodes;
+mod operator;
 mod pods;
+mod probes;
 mod rollouts;
+mod status;
 
 use std::{
     collections::BTreeMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde_json::Value;
+use tokio::time::sleep;
 
-pub(crate) use self::{account::LastLook, rollouts::ROLLOUTS};
+pub(crate) use self::{
+    account::LastLook,
+    operator::{INSTALLATIONS, LIFTED_BY_OPERATOR, owned_by, role},
+    rollouts::ROLLOUTS,
+};
 pub use self::{
     account::node_name,
+    fates::Fate,
     nodes::{Image, Machine},
 };
 use crate::{
     history::{Entry, Happening},
-    json::text,
-    kubernetes::{Api, status_code},
+    json::{has_condition, text},
+    kubernetes::{Api, path_of, status_code},
     pod::Pod,
     timings::Timings,
 };
 
 pub(crate) const CSI_DRIVER: &str = "ebs.csi.aws.com";
-pub(crate) const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
+pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
+pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 
 pub(crate) struct StandIns {
     api: Api,
@@ -49,6 +60,10 @@ pub(crate) struct State {
     pub pods: BTreeMap<String, Arc<Pod>>,
     /// By AMI; any other is good.
     pub images: BTreeMap<String, Image>,
+    /// Of pods that start from now on, by the beginning of their `namespace/name`.
+    pub fates: BTreeMap<String, Fate>,
+    pub operator_hangs: bool,
+    has_operator: bool,
     /// By node name.
     hosts: BTreeMap<String, nodes::Host>,
     nodes: BTreeMap<String, nodes::Seen>,
@@ -82,6 +97,19 @@ impl StandIns {
     pub fn state(&self) -> MutexGuard<'_, State> {
         // A test that panics must not take the clean-up with it.
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Creates a CustomResourceDefinition, and waits until it is served.
+    async fn define(&self, definition: &Value) -> Result<()> {
+        self.api.create(definition).await?;
+        let path = path_of(definition);
+        for _ in 0..600 {
+            if has_condition(&self.api.get(&path).await?, "Established") {
+                return Ok(());
+            }
+            sleep(Duration::from_millis(100)).await;
+        }
+        bail!("{path} was never established")
     }
 
     /// Runs `work` in the background. A failure goes into the history, where it spoils the score.

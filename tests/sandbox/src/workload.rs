@@ -1,14 +1,17 @@
 //! The applications that a world starts with.
 
 mod manifests;
+mod scheduling;
+mod volumes;
 
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use self::volumes::Volumes;
 use crate::{
     json::merge,
-    pod::{RUN_TIME, START_TIME, STOP_TIME},
+    pod::{LEADER_ONLY, QUORUM, RUN_TIME, START_TIME, STOP_TIME},
 };
 
 /// The node label that names a node's Auto Scaling group.
@@ -22,6 +25,9 @@ pub(crate) enum Kind {
     Job,
     Rollout,
     BarePod,
+    PodSet,
+    Workflow,
+    StorageAgent,
 }
 
 /// One application. Names are `namespace/name`, and its pods carry the label `app=<name>`.
@@ -32,7 +38,12 @@ pub struct Workload {
     name: String,
     pub(crate) replicas: usize,
     budget: Option<Value>,
+    owner: Option<String>,
+    volumes: Volumes,
+    container: Value,
+    spec_patch: Value,
     template_patch: Value,
+    pub(crate) has_standbys: bool,
     pub(crate) load_balanced: bool,
 }
 
@@ -45,7 +56,16 @@ impl Workload {
             name: name.to_owned(),
             replicas: 1,
             budget: None,
+            owner: None,
+            volumes: if kind == Kind::StatefulSet { Volumes::Zonal } else { Volumes::None },
+            container: json!({
+                "name": "main",
+                "image": "application",
+                "resources": {"requests": {"cpu": "100m"}},
+            }),
+            spec_patch: json!({}),
             template_patch: json!({}),
+            has_standbys: false,
             load_balanced: false,
         }
     }
@@ -78,6 +98,23 @@ impl Workload {
         Self::new(Kind::BarePod, name)
     }
 
+    /// A custom resource whose operator makes its pods itself, named `<name>-0` and so on.
+    pub fn pod_set(name: &str) -> Self {
+        Self::new(Kind::PodSet, name)
+    }
+
+    /// The same, but each pod is made once, is never restarted, and succeeds after `run_time`.
+    pub fn workflow(name: &str, run_time: Duration) -> Self {
+        let workflow = Self::new(Kind::Workflow, name).own_time(RUN_TIME, run_time);
+        workflow.pod_spec(json!({"restartPolicy": "Never"}))
+    }
+
+    /// An operator's pod `<name>-<node>` on each node, created with the node's name. Each is under
+    /// a closed budget with no owner, which goes once the node is cordoned and bare.
+    pub fn storage_agent(name: &str) -> Self {
+        Self::new(Kind::StorageAgent, name)
+    }
+
     /// One unless set.
     pub fn replicas(mut self, replicas: usize) -> Self {
         self.replicas = replicas;
@@ -96,15 +133,49 @@ impl Workload {
         self
     }
 
+    /// Adds a disruption budget of the same name. Kubernetes cannot compute it while it selects a
+    /// pod whose owner has no scale, such as a Job's.
+    pub fn max_unavailable_percent(mut self, percent: u32) -> Self {
+        self.budget = Some(json!({"maxUnavailable": format!("{percent}%")}));
+        self
+    }
+
     /// Adds a Service of type LoadBalancer, which gets an instance-mode target group.
     pub fn load_balanced(mut self) -> Self {
         self.load_balanced = true;
         self
     }
 
-    /// Keeps its pods on one group's nodes.
-    pub fn in_group(self, group: &str) -> Self {
-        self.pod_template(json!({"spec": {"nodeSelector": {GROUP_LABEL: group}}}))
+    /// For a Deployment: a custom resource of this name, in its namespace, controls it.
+    pub fn owned_by(mut self, owner: &str) -> Self {
+        self.owner = Some(owner.to_owned());
+        self
+    }
+
+    /// For a StatefulSet: it makes no pod while a lower one is unready, as is Kubernetes' default.
+    pub fn ordered(self) -> Self {
+        self.spec(json!({"podManagementPolicy": "OrderedReady"}))
+    }
+
+    /// For a storage agent: its pods select their node's hostname, and the scheduler binds them.
+    pub fn requiring_hostname(self) -> Self {
+        self.spec(json!({"requireHostname": true}))
+    }
+
+    /// Sets `minReadySeconds`.
+    pub fn min_ready(self, time: Duration) -> Self {
+        self.spec(json!({"minReadySeconds": time.as_secs()}))
+    }
+
+    /// Only the pod that has run longest is ready. When it leaves, the next takes over.
+    pub fn leader_only(mut self) -> Self {
+        self.has_standbys = true;
+        self.annotated(LEADER_ONLY, "true")
+    }
+
+    /// Its pods are ready only while so many of them run.
+    pub fn quorum(self, members: usize) -> Self {
+        self.annotated(QUORUM, &members.to_string())
     }
 
     /// Overrides the world's `pod_start` for its pods.
@@ -125,9 +196,27 @@ impl Workload {
         self
     }
 
+    pub(crate) fn pod_spec(self, patch: Value) -> Self {
+        self.pod_template(json!({"spec": patch}))
+    }
+
+    /// Merges anything else into its own `spec`, such as a `strategy`.
+    pub(crate) fn spec(mut self, patch: Value) -> Self {
+        merge(&mut self.spec_patch, &patch);
+        self
+    }
+
     fn own_time(self, annotation: &str, time: Duration) -> Self {
-        let milliseconds = time.as_millis().to_string();
-        self.pod_template(json!({"metadata": {"annotations": {annotation: milliseconds}}}))
+        self.annotated(annotation, &time.as_millis().to_string())
+    }
+
+    fn annotated(self, key: &str, value: &str) -> Self {
+        self.pod_template(json!({"metadata": {"annotations": {key: value}}}))
+    }
+
+    pub(crate) fn needs_operator(&self) -> bool {
+        self.owner.is_some()
+            || matches!(self.kind, Kind::PodSet | Kind::Workflow | Kind::StorageAgent)
     }
 
     pub(crate) fn qualified_name(&self) -> String {

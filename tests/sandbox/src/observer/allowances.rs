@@ -9,7 +9,7 @@ use crate::{
     json::{count, items, qualified_name, strings, text},
     kubernetes::Kubernetes,
     pod::Pod,
-    stand_ins::ROLLOUTS,
+    stand_ins::{INSTALLATIONS, LIFTED_BY_OPERATOR, ROLLOUTS, role},
 };
 
 /// The kinds that keep a number of replicas, with their collections.
@@ -23,6 +23,8 @@ pub(super) struct Allowances {
     pub budgets: Vec<Budget>,
     /// By `namespace/name`.
     pub workloads: BTreeMap<String, Replicated>,
+    /// The top-level owner of each workload that has one. It is among `workloads` too.
+    pub owners: BTreeMap<String, String>,
 }
 
 pub(super) struct Budget {
@@ -42,6 +44,7 @@ impl Allowances {
         let budgets = kubernetes
             .list("/apis/policy/v1/poddisruptionbudgets")?
             .iter()
+            .filter(|budget| budget["metadata"]["annotations"][LIFTED_BY_OPERATOR].is_null())
             .map(|budget| Budget {
                 name: qualified_name(budget),
                 namespace: text(budget, "/metadata/namespace"),
@@ -49,14 +52,38 @@ impl Allowances {
                 pods_needed: count(budget, "/status/desiredHealthy"),
             })
             .collect();
-        let mut workloads = BTreeMap::new();
+        let mut this = Self { budgets, workloads: BTreeMap::new(), owners: BTreeMap::new() };
         for (kind, path) in REPLICATED {
             for object in kubernetes.list(path)? {
-                let replicas = count(&object, "/spec/replicas");
-                workloads.insert(qualified_name(&object), Replicated { kind, replicas });
+                this.add(kind, &object);
             }
         }
-        Ok(Self { budgets, workloads })
+        for object in kubernetes.list(INSTALLATIONS)? {
+            if object["spec"]["role"] == role::POD_SET {
+                this.add("Installation", &object);
+            }
+        }
+        Ok(this)
+    }
+
+    fn add(&mut self, kind: &'static str, object: &Value) {
+        let (name, replicas) = (qualified_name(object), count(object, "/spec/replicas"));
+        let owner = text(object, "/metadata/ownerReferences/0/name");
+        // Pods under a budget go at its pace, not at their top-level owner's.
+        if !owner.is_empty() && !self.budgets.iter().any(|budget| budget.name == name) {
+            let owner = format!("{}/{owner}", text(object, "/metadata/namespace"));
+            let empty = Replicated { kind: "Installation", replicas: 0 };
+            self.workloads.entry(owner.clone()).or_insert(empty).replicas += replicas;
+            self.owners.insert(name.clone(), owner);
+        }
+        self.workloads.insert(name, Replicated { kind, replicas });
+    }
+
+    /// A pod's own workload, and that one's owner.
+    pub fn workloads_of(&self, pod: &Pod) -> Vec<String> {
+        let mut names = vec![pod.workload.clone()];
+        names.extend(self.owners.get(&pod.workload).cloned());
+        names
     }
 }
 

@@ -39,6 +39,8 @@ struct Replay<'a> {
     /// The pods that serve, by UID.
     serving: BTreeMap<String, Arc<Pod>>,
     serving_per_workload: BTreeMap<String, usize>,
+    /// When a pod of each workload last turned ready.
+    last_gain: BTreeMap<String, Duration>,
     /// The UIDs of movable pods that have a node and have not begun to leave it.
     placed: BTreeSet<String>,
     killed: BTreeSet<String>,
@@ -54,6 +56,7 @@ impl<'a> Replay<'a> {
             allowances,
             serving: BTreeMap::new(),
             serving_per_workload: BTreeMap::new(),
+            last_gain: BTreeMap::new(),
             placed: BTreeSet::new(),
             killed: BTreeSet::new(),
             evicted: BTreeSet::new(),
@@ -64,6 +67,7 @@ impl<'a> Replay<'a> {
     }
 
     fn begin_scoring(&mut self) {
+        self.last_gain.clear();
         let mut score = Score {
             pods_at_start: self.placed.len(),
             fleet: vec![(Duration::ZERO, self.fleet)],
@@ -82,6 +86,7 @@ impl<'a> Replay<'a> {
                 replicas: workload.replicas,
                 lowest_ready: ready,
                 lowest_allowed: ready.min(workload.replicas).saturating_sub(loss),
+                shortest_rest: None,
             };
             score.workloads.insert(name.clone(), figures);
         }
@@ -94,14 +99,14 @@ impl<'a> Replay<'a> {
 
     fn apply(&mut self, happening: &Happening, time: Duration) {
         match happening {
-            Happening::PodSeen(pod) => self.pod_changed(pod, pod.terminating),
-            Happening::PodGone(pod) => self.pod_changed(pod, true),
+            Happening::PodSeen(pod) => self.pod_changed(pod, pod.terminating, time),
+            Happening::PodGone(pod) => self.pod_changed(pod, true, time),
             Happening::PodKilled(pod) => {
                 self.killed.insert(pod.uid.clone());
                 let node = pod.node.as_deref().unwrap_or_default();
                 let pod_and_node = format!("{} on {node}", pod.qualified_name());
                 self.score.pods_killed.push(pod_and_node);
-                self.pod_changed(pod, true);
+                self.pod_changed(pod, true, time);
             }
             Happening::Fleet(fleet) => {
                 self.fleet = *fleet;
@@ -121,7 +126,7 @@ impl<'a> Replay<'a> {
         }
     }
 
-    fn pod_changed(&mut self, pod: &Arc<Pod>, leaving: bool) {
+    fn pod_changed(&mut self, pod: &Arc<Pod>, leaving: bool, time: Duration) {
         let leaving = leaving || self.killed.contains(&pod.uid);
         if pod.evicted && self.evicted.insert(pod.uid.clone()) {
             self.score.evicted.push(pod.qualified_name());
@@ -130,6 +135,9 @@ impl<'a> Replay<'a> {
         if leaving {
             if self.placed.remove(&pod.uid) {
                 self.score.moved.push(pod.qualified_name());
+                if pod.runs_once && !pod.finished {
+                    self.score.cut_short.push(pod.qualified_name());
+                }
             }
         } else if pod.is_movable() && pod.node.is_some() {
             self.placed.insert(pod.uid.clone());
@@ -137,20 +145,31 @@ impl<'a> Replay<'a> {
             self.placed.remove(&pod.uid);
         }
 
-        let ready = self.serving_per_workload.entry(pod.workload.clone()).or_default();
         if pod.is_serving() && !leaving {
             if self.serving.insert(pod.uid.clone(), pod.clone()).is_none() {
-                *ready += 1;
+                for workload in self.allowances.workloads_of(pod) {
+                    self.last_gain.insert(workload.clone(), time);
+                    *self.serving_per_workload.entry(workload).or_default() += 1;
+                }
             }
         } else if self.serving.remove(&pod.uid).is_some() {
-            *ready = ready.saturating_sub(1);
-            if let Some(figures) = self.score.workloads.get_mut(&pod.workload) {
-                figures.lowest_ready = figures.lowest_ready.min(*ready);
+            for workload in self.allowances.workloads_of(pod) {
+                self.count_loss(&workload, time);
             }
             // A pod that crashes or finishes by itself breaks no budget.
             if leaving {
                 self.check_budgets(pod);
             }
+        }
+    }
+
+    fn count_loss(&mut self, workload: &str, time: Duration) {
+        let ready = self.serving_per_workload.entry(workload.to_owned()).or_default();
+        *ready = ready.saturating_sub(1);
+        if let Some(figures) = self.score.workloads.get_mut(workload) {
+            figures.lowest_ready = figures.lowest_ready.min(*ready);
+            let rest = self.last_gain.get(workload).map(|gain| time.saturating_sub(*gain));
+            figures.shortest_rest = figures.shortest_rest.into_iter().chain(rest).min();
         }
     }
 

@@ -10,6 +10,10 @@ pub struct Score {
     /// Pods that had to move and died with their instance, as `namespace/name on node`.
     pub pods_killed: Vec<String>,
     pub budgets_broken: Vec<String>,
+    /// Local persistent volumes whose machine lost power.
+    pub volumes_lost: Vec<String>,
+    /// Run-once pods that left before they had finished. It is no harm once they have had their time.
+    pub cut_short: Vec<String>,
     /// Pods that the Eviction API ended, as `namespace/name`, in order.
     pub evicted: Vec<String>,
     /// Pods that left a node in any way, in order. DaemonSet and finished pods do not count.
@@ -18,7 +22,7 @@ pub struct Score {
     pub pods_at_start: usize,
     /// Each change in the number of machines, with the time since the start.
     pub fleet: Vec<(Duration, Fleet)>,
-    /// Deployments, StatefulSets and Rollouts, by `namespace/name`.
+    /// Deployments, StatefulSets, Rollouts and custom resources that keep pods, by `namespace/name`.
     pub workloads: BTreeMap<String, WorkloadScore>,
     pub balancers: BTreeMap<String, BalancerScore>,
     /// Instances that lost power while a load balancer still used them.
@@ -35,6 +39,8 @@ pub struct WorkloadScore {
     pub lowest_ready: usize,
     /// What its budget needs; without one, all but one replica or a quarter of them.
     pub lowest_allowed: usize,
+    /// The least time from one of its pods turning ready to the loss of the next.
+    pub shortest_rest: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +64,7 @@ impl Score {
             ("the sandbox broke down", &self.breakdowns),
             ("pod killed", &self.pods_killed),
             ("budget broken", &self.budgets_broken),
+            ("local volume lost", &self.volumes_lost),
             ("requests routed to a dead instance", &self.dead_targets),
         ];
         let mut harm = Vec::new();

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::{CSI_DRIVER, StandIns, State, ZONE_LABEL, unless_overtaken};
+use super::{CSI_DRIVER, HOSTNAME_LABEL, StandIns, State, ZONE_LABEL, unless_overtaken};
 use crate::{
     history::Happening,
     json::{has_condition, text},
@@ -27,6 +27,16 @@ pub enum Image {
     NeverJoins,
     /// The node goes Ready and runs DaemonSets, but every other pod crashes on it.
     PodsCrash,
+    /// The same, but they run and never turn ready.
+    PodsUnready,
+    /// The same, but they stay in ContainerCreating, and only an Event says why.
+    PodsStuckCreating,
+    /// The same, but they are ready for a few seconds and then no more.
+    PodsFailLate,
+    /// DaemonSets' pods stay in ContainerCreating on it, and all others run.
+    DaemonSetsNeverRun,
+    /// It reserves all but half a core, so a pod that asks for more has no room.
+    LittleRoom,
 }
 
 /// An instance, as its kubelet knows it.
@@ -59,6 +69,7 @@ pub(super) enum Power {
 
 pub(super) struct Seen {
     pub ready: bool,
+    pub cordoned: bool,
     pub excluded_from_balancers: bool,
 }
 
@@ -82,7 +93,7 @@ impl State {
             .map(|host| &host.machine)
     }
 
-    fn pods_on(&self, node: &str) -> Vec<Arc<Pod>> {
+    pub(super) fn pods_on(&self, node: &str) -> Vec<Arc<Pod>> {
         let all = self.pods.values();
         all.filter(|pod| pod.node.as_deref() == Some(node)).cloned().collect()
     }
@@ -94,6 +105,7 @@ impl StandIns {
             Change::Present(node) => {
                 let seen = Seen {
                     ready: has_condition(&node, "Ready"),
+                    cordoned: node["spec"]["unschedulable"] == true,
                     excluded_from_balancers: node["metadata"]["labels"][EXCLUSION_LABEL]
                         .is_string(),
                 };
@@ -161,8 +173,9 @@ impl StandIns {
         let mut pods = self.state().pods_on(&node);
         pods.retain(|pod| pod.ready);
         for pod in &pods {
-            let status = json!({"conditions": [{"type": "Ready", "status": "False"}]});
-            self.set_status(pod, status).await?;
+            let now = Timestamp::now().to_string();
+            let unready = json!({"type": "Ready", "status": "False", "lastTransitionTime": now});
+            self.set_status(pod, json!({"conditions": [unready]})).await?;
         }
         Ok(())
     }
@@ -187,12 +200,16 @@ impl StandIns {
 
     fn node_object(&self, machine: &Machine) -> Value {
         let resources = json!({"cpu": "4", "memory": "16Gi", "pods": "110"});
+        let mut allocatable = resources.clone();
+        if machine.image == Image::LittleRoom {
+            allocatable["cpu"] = json!("500m");
+        }
         json!({
             "apiVersion": "v1",
             "kind": "Node",
             "metadata": {"name": machine.node, "labels": {
                 "kubernetes.io/arch": "amd64",
-                "kubernetes.io/hostname": machine.node,
+                HOSTNAME_LABEL: machine.node,
                 "kubernetes.io/os": "linux",
                 "node.kubernetes.io/instance-type": machine.instance_type,
                 ZONE_LABEL: machine.zone,
@@ -204,7 +221,7 @@ impl StandIns {
                     {"type": "InternalIP", "address": machine.address},
                     {"type": "InternalDNS", "address": machine.dns_name},
                 ],
-                "allocatable": resources,
+                "allocatable": allocatable,
                 "capacity": resources,
                 "conditions": [ready_condition("False", "KubeletNotReady")],
                 "nodeInfo": {"kubeletVersion": self.version},

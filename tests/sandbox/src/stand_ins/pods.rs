@@ -3,8 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
-use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::{
     sync::{OwnedMutexGuard, watch},
     time::sleep,
@@ -12,14 +11,15 @@ use tokio::{
 
 use super::{
     CSI_DRIVER, StandIns, State,
-    nodes::{Image, Power},
+    nodes::Power,
+    status::{Health, Report},
     unless_overtaken,
 };
 use crate::{
     history::Happening,
     json::text,
     kubernetes::{Change, path_of},
-    pod::{Pod, RUN_TIME, START_TIME, STOP_TIME},
+    pod::{Pod, STOP_TIME},
 };
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -33,7 +33,7 @@ pub(super) struct Containers {
     stage: watch::Sender<Stage>,
     /// Set before the API server is told, so that a late watch event never counts as a kill.
     stopped: bool,
-    crashed: bool,
+    pub report: Option<Report>,
 }
 
 struct Attachment {
@@ -47,21 +47,10 @@ impl State {
         containers.is_some_and(|containers| containers.stopped)
     }
 
-    fn mark_stopped(&mut self, pod: &Pod) {
+    pub(super) fn mark_stopped(&mut self, pod: &Pod) {
         if let Some(containers) = self.containers.get_mut(&pod.uid) {
             containers.stopped = true;
         }
-    }
-
-    fn mark_crashed(&mut self, pod: &Pod) {
-        if let Some(containers) = self.containers.get_mut(&pod.uid) {
-            containers.crashed = true;
-        }
-    }
-
-    fn crashes(&self, pod: &Pod, node: &str) -> bool {
-        let image = self.hosts.get(node).map(|host| host.machine.image);
-        image == Some(Image::PodsCrash) && pod.is_movable()
     }
 }
 
@@ -87,17 +76,18 @@ impl StandIns {
             } else {
                 self.spawn(self.clone().tend(pod.clone(), node, updates));
             }
-            Containers { stage, stopped: false, crashed: false }
+            Containers { stage, stopped: false, report: None }
         });
         if pod.terminating {
             containers.stage.send_replace(Stage::Terminating);
         } else if before.is_some_and(|before| before.ready && !pod.ready)
             && power == Power::On
-            && !(containers.stopped || containers.crashed)
+            && !containers.stopped
+            && containers.report.is_some_and(|last| last.health == Health::Ready)
         {
             // The node lifecycle controller does this on a stale view of a node that just booted.
             let this = self.clone();
-            self.spawn(async move { this.report_running(&pod).await });
+            self.spawn(async move { this.report_health(&pod, Health::Ready).await });
         }
     }
 
@@ -149,25 +139,10 @@ impl StandIns {
         for claim in &pod.claims {
             self.attach(pod, claim, node, attachments).await?;
         }
-        let start_time = pod.own_time(START_TIME).unwrap_or(self.timings.pod_start);
-        if !self.is_on_after(start_time, node).await {
-            return Ok(());
-        }
-        if self.state().crashes(pod, node) {
-            return self.crash(pod).await;
-        }
-        self.report_running(pod).await?;
-        if let Some(run_time) = pod.own_time(RUN_TIME)
-            && self.is_on_after(run_time, node).await
-        {
-            self.state().mark_stopped(pod);
-            let completed = json!({"terminated": {"exitCode": 0, "reason": "Completed"}});
-            self.set_status(pod, status(pod, "Succeeded", &completed)).await?;
-        }
-        Ok(())
+        self.run_containers(pod, node).await
     }
 
-    async fn is_on_after(&self, time: Duration, node: &str) -> bool {
+    pub(super) async fn is_on_after(&self, time: Duration, node: &str) -> bool {
         sleep(time).await;
         self.state().power(node) == Power::On
     }
@@ -182,6 +157,11 @@ impl StandIns {
         let namespace = &pod.namespace;
         let path = format!("/api/v1/namespaces/{namespace}/persistentvolumeclaims/{claim}");
         let volume = text(&self.api.get(&path).await?, "/spec/volumeName");
+        let source = self.api.get(&format!("/api/v1/persistentvolumes/{volume}")).await;
+        // A node's own disk is only mounted.
+        if source.is_ok_and(|it| it["spec"]["local"].is_object()) {
+            return Ok(());
+        }
         let object = json!({
             "apiVersion": "storage.k8s.io/v1",
             "kind": "VolumeAttachment",
@@ -202,53 +182,19 @@ impl StandIns {
         self.api.patch_status(&path, &attached).await
     }
 
-    async fn report_running(&self, pod: &Pod) -> Result<()> {
-        let running = json!({"running": {"startedAt": Timestamp::now().to_string()}});
-        self.set_status(pod, status(pod, "Running", &running)).await
-    }
-
-    pub async fn crash(&self, pod: &Pod) -> Result<()> {
-        self.state().mark_crashed(pod);
-        let waiting = json!({"waiting": {
-            "reason": "CrashLoopBackOff",
-            "message": "back-off 10s restarting failed container",
-        }});
-        self.set_status(pod, status(pod, "Running", &waiting)).await
-    }
-
     /// Confirms that a pod's containers have stopped.
     pub(super) async fn end(self: Arc<Self>, pod: Arc<Pod>) -> Result<()> {
         self.state().mark_stopped(&pod);
         // Only a pod that a finalizer holds stays long enough for its last status to be read.
         if pod.has_finalizers && !pod.finished {
-            let killed = json!({"terminated": {"exitCode": 143, "reason": "Error"}});
-            self.set_status(&pod, status(&pod, "Failed", &killed)).await?;
+            self.report_health(&pod, Health::Killed).await?;
         }
         let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid}});
         unless_overtaken(self.api.delete(&pod.path(), &options).await)
-    }
-
-    pub(super) async fn set_status(&self, pod: &Pod, status: Value) -> Result<()> {
-        let patch = json!({"metadata": {"uid": pod.uid}, "status": status});
-        unless_overtaken(self.api.patch_status(&pod.path(), &patch).await)
     }
 }
 
 async fn reached(stage: &mut watch::Receiver<Stage>, wanted: Stage) {
     // The sender goes away only with the pod, which is the last stage.
     let _ = stage.wait_for(|now| *now >= wanted).await;
-}
-
-fn status(pod: &Pod, phase: &str, state: &Value) -> Value {
-    let ready = state["running"].is_object();
-    let answer = if ready { "True" } else { "False" };
-    let now = Timestamp::now().to_string();
-    let conditions = ["ContainersReady", "Ready"]
-        .map(|kind| json!({"type": kind, "status": answer, "lastTransitionTime": now}));
-    let containers: Vec<Value> = pod
-        .containers
-        .iter()
-        .map(|name| json!({"name": name, "ready": ready, "started": ready, "state": state}))
-        .collect();
-    json!({"phase": phase, "conditions": conditions, "containerStatuses": containers})
 }

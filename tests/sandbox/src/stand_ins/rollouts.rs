@@ -1,14 +1,14 @@
 //! A controller for a custom resource shaped like an Argo Rollout. Each owns one ReplicaSet.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::{Value, json};
-use tokio::{sync::mpsc, time::sleep};
+use tokio::sync::mpsc;
 
 use super::{StandIns, unless_overtaken};
 use crate::{
-    json::{count, has_condition, text},
+    json::{count, text},
     kubernetes::{Change, path_of, status_code},
 };
 
@@ -19,16 +19,7 @@ const HASH: &str = "5c7d9f";
 impl StandIns {
     /// Installs the resource. A world without Rollouts does not know the kind, like most clusters.
     pub async fn start_rollout_controller(self: &Arc<Self>) -> Result<()> {
-        let definition = definition();
-        let mut created = self.api.create(&definition).await?;
-        for _ in 0..600 {
-            if has_condition(&created, "Established") {
-                break;
-            }
-            sleep(Duration::from_millis(100)).await;
-            created = self.api.get(&path_of(&definition)).await?;
-        }
-        ensure!(has_condition(&created, "Established"), "the API server does not serve Rollouts");
+        self.define(&definition()).await?;
 
         let (sender, mut changed) = mpsc::unbounded_channel::<Value>();
         let owned = format!("/apis/apps/v1/replicasets?labelSelector={HASH_LABEL}");

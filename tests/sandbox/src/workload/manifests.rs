@@ -2,23 +2,33 @@
 
 use serde_json::{Value, json};
 
-use super::{Kind, Workload};
+use super::{
+    Kind, Workload,
+    volumes::{Volumes, claim_spec},
+};
 use crate::{
     json::merge,
     kubernetes::path_of,
-    stand_ins::{CSI_DRIVER, ZONE_LABEL},
+    stand_ins::{Machine, owned_by, role},
 };
 
 impl Workload {
+    /// The custom resource that has to exist first.
+    pub(crate) fn owner_manifest(&self) -> Option<Value> {
+        let mut owner = self.installation(role::SUITE, json!({}));
+        owner["metadata"]["name"] = json!(self.owner.as_ref()?);
+        Some(owner)
+    }
+
     /// In the order of creation. A `status` is what no controller here would set.
-    pub(crate) fn manifests(&self, zones: &[String]) -> Vec<Value> {
-        let mut objects = Vec::new();
-        if self.kind == Kind::StatefulSet {
-            for (ordinal, zone) in (0..self.replicas).zip(zones.iter().cycle()) {
-                objects.extend(self.bound_volume(ordinal, zone));
-            }
+    pub(crate) fn manifests(&self, machines: &[Machine], owner: Option<&Value>) -> Vec<Value> {
+        let mut objects = self.volumes_and_claims(machines);
+        let mut controller = self.controller();
+        merge(&mut controller["spec"], &self.spec_patch);
+        if let Some(owner) = owner {
+            controller["metadata"]["ownerReferences"] = owned_by(owner);
         }
-        objects.push(self.controller());
+        objects.push(controller);
         if let Some(budget) = &self.budget {
             let mut spec = budget.clone();
             spec["selector"] = self.selector();
@@ -49,18 +59,14 @@ impl Workload {
         })
     }
 
-    fn selector(&self) -> Value {
+    pub(super) fn selector(&self) -> Value {
         json!({"matchLabels": {"app": self.name}})
     }
 
     fn template(&self) -> Value {
         let mut template = json!({
             "metadata": {"labels": {"app": self.name}},
-            "spec": {"containers": [{
-                "name": "main",
-                "image": "application",
-                "resources": {"requests": {"cpu": "100m"}},
-            }]},
+            "spec": {"containers": [self.container]},
         });
         merge(&mut template, &self.template_patch);
         template
@@ -79,8 +85,10 @@ impl Workload {
             Kind::StatefulSet => {
                 spec["serviceName"] = json!(self.name);
                 spec["podManagementPolicy"] = json!("Parallel");
-                spec["volumeClaimTemplates"] =
-                    json!([{"metadata": {"name": "data"}, "spec": claim_spec()}]);
+                if self.volumes != Volumes::None {
+                    spec["volumeClaimTemplates"] =
+                        json!([{"metadata": {"name": "data"}, "spec": claim_spec()}]);
+                }
                 self.object("apps/v1", "StatefulSet", spec)
             }
             Kind::DaemonSet => {
@@ -96,6 +104,9 @@ impl Workload {
                 });
                 self.object("batch/v1", "Job", spec)
             }
+            Kind::PodSet => self.installation(role::POD_SET, spec),
+            Kind::Workflow => self.installation(role::WORKFLOW, spec),
+            Kind::StorageAgent => self.installation(role::STORAGE, spec),
             Kind::BarePod => {
                 merge(&mut template, &self.object("v1", "Pod", json!({})));
                 template
@@ -103,41 +114,8 @@ impl Workload {
         }
     }
 
-    fn bound_volume(&self, ordinal: usize, zone: &str) -> [Value; 2] {
-        let claim_name = format!("data-{}-{ordinal}", self.name);
-        let volume_name = format!("{}-{claim_name}", self.namespace);
-        let volume = json!({
-            "apiVersion": "v1",
-            "kind": "PersistentVolume",
-            "metadata": {"name": volume_name},
-            "spec": {
-                "accessModes": ["ReadWriteOnce"],
-                "capacity": {"storage": "1Gi"},
-                "claimRef": {"namespace": self.namespace, "name": claim_name},
-                "csi": {"driver": CSI_DRIVER, "volumeHandle": volume_name},
-                "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [
-                    {"key": ZONE_LABEL, "operator": "In", "values": [zone]},
-                ]}]}},
-            },
-            "status": {"phase": "Bound"},
-        });
-        let mut spec = claim_spec();
-        spec["volumeName"] = json!(volume_name);
-        let claim = json!({
-            "apiVersion": "v1",
-            "kind": "PersistentVolumeClaim",
-            "metadata": {
-                "namespace": self.namespace,
-                "name": claim_name,
-                "annotations": {"pv.kubernetes.io/bind-completed": "yes"},
-            },
-            "spec": spec,
-            "status": {"phase": "Bound"},
-        });
-        [volume, claim]
+    fn installation(&self, duty: &str, mut spec: Value) -> Value {
+        spec["role"] = json!(duty);
+        self.object("operator.example.com/v1", "Installation", spec)
     }
-}
-
-fn claim_spec() -> Value {
-    json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}})
 }

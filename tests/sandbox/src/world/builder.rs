@@ -78,6 +78,11 @@ impl WorldBuilder {
         self
     }
 
+    pub fn workloads(mut self, workloads: impl IntoIterator<Item = Workload>) -> Self {
+        self.workloads.extend(workloads);
+        self
+    }
+
     pub fn timings(mut self, timings: Timings) -> Self {
         self.timings = timings;
         self

@@ -1,13 +1,20 @@
 //! What a test does to a running world. Levers on AWS alone are on [`World::account`].
 
-use std::collections::BTreeSet;
+use std::time::Duration;
 
 use anyhow::Result;
 use aws_model::TemplateVersion;
-use serde_json::json;
+use jiff::Timestamp;
+use serde_json::{Value, json};
 
-use super::World;
-use crate::{kubernetes::path_of, pod::Pod, stand_ins::Image, workload::Workload};
+use super::{World, populate::await_pods};
+use crate::{
+    kubernetes::path_of,
+    pod::Pod,
+    stand_ins::{Fate, Image},
+    timings::signed,
+    workload::Workload,
+};
 
 impl World {
     /// Gives every group's launch template a new version, which makes all nodes outdated.
@@ -46,11 +53,12 @@ impl World {
         let name = &workload.namespace;
         let namespace =
             json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
-        if kubernetes.find(&path_of(&namespace))?.is_none() {
-            kubernetes.create(&namespace)?;
+        self.find_or_create(&namespace)?;
+        if workload.needs_operator() {
+            self.runtime.block_on(self.stand_ins.start_operator())?;
         }
-        let zones: BTreeSet<String> = self.machines().into_iter().map(|one| one.zone).collect();
-        for object in workload.manifests(&Vec::from_iter(zones)) {
+        let owner = workload.owner_manifest().map(|it| self.find_or_create(&it)).transpose()?;
+        for object in workload.manifests(&self.machines(), owner.as_ref()) {
             kubernetes.create(&object)?;
             if let Some(status) = object.get("status") {
                 let path = format!("{}/status", path_of(&object));
@@ -58,6 +66,38 @@ impl World {
             }
         }
         Ok(())
+    }
+
+    /// The same, and waits until its pods are up.
+    pub fn start_workload(&self, workload: &Workload) -> Result<()> {
+        self.add_workload(workload)?;
+        await_pods(self, workload)
+    }
+
+    fn find_or_create(&self, object: &Value) -> Result<Value> {
+        match self.kubernetes().find(&path_of(object))? {
+            Some(found) => Ok(found),
+            None => self.kubernetes().create(object),
+        }
+    }
+
+    /// Every pod that starts from now on, and whose `namespace/name` begins with `prefix`, has this
+    /// fate, unless its node's image gives it another.
+    pub fn set_fate(&self, prefix: &str, fate: Fate) {
+        self.stand_ins.state().fates.insert(prefix.to_owned(), fate);
+    }
+
+    /// The operator of the custom resources makes no pod and lifts no budget any more.
+    pub fn hang_operator(&self) {
+        self.stand_ins.state().operator_hangs = true;
+    }
+
+    /// Makes the node or pod at this API path seem to have been ready, or unready, for so long.
+    pub fn backdate_readiness(&self, path: &str, age: Duration) -> Result<()> {
+        let since = Timestamp::now().checked_sub(signed(age))?.to_string();
+        let condition = json!({"type": "Ready", "lastTransitionTime": since});
+        let patch = json!({"status": {"conditions": [condition]}});
+        self.runtime.block_on(self.kubernetes().api.patch_status(path, &patch))
     }
 
     /// Puts a running pod into CrashLoopBackOff for good.

@@ -6,7 +6,7 @@ use aws_model::{Account, BalancerKind, TargetState};
 use super::{PATIENCE, World};
 use crate::{
     history::Happening,
-    json::{count, qualified_name},
+    json::{count, strings, text},
     stand_ins::Image,
     wait::wait_until,
     workload::{Kind, Workload},
@@ -23,14 +23,18 @@ pub(super) fn populate(world: &World, workloads: &[Workload]) -> Result<()> {
         world.add_workload(workload)?;
     }
     for workload in workloads {
-        let what = format!("the pods of {} to be ready", workload.qualified_name());
-        settle(world, &what, || pods_are_up(world, workload))?;
+        await_pods(world, workload)?;
     }
     settle(world, "the budgets' status", || budgets_are_current(world))?;
     let services = workloads.iter().filter(|found| found.load_balanced).count();
     settle(world, "the load balancers' targets", || {
         Ok(targets_are_warm(&world.account(), services))
     })
+}
+
+pub(super) fn await_pods(world: &World, workload: &Workload) -> Result<()> {
+    let what = format!("the pods of {} to be ready", workload.qualified_name());
+    settle(world, &what, || pods_are_up(world, workload))
 }
 
 /// Waits, but not for a stand-in that has failed.
@@ -57,6 +61,12 @@ fn nodes_are_ready(world: &World) -> Result<bool> {
 fn pods_are_up(world: &World, workload: &Workload) -> Result<bool> {
     let pods = world.pods_of(&workload.qualified_name());
     let up = pods.iter().filter(|pod| pod.ready || pod.finished).count();
+    if workload.has_standbys {
+        return Ok(up > 0 && pods.iter().filter(|pod| pod.running).count() >= workload.replicas);
+    }
+    if workload.kind == Kind::StorageAgent {
+        return Ok(up >= world.machines().len());
+    }
     if workload.kind != Kind::DaemonSet {
         return Ok(up >= workload.replicas);
     }
@@ -86,8 +96,13 @@ fn budgets_are_current(world: &World) -> Result<bool> {
     let budgets = kubernetes.list("/apis/policy/v1/poddisruptionbudgets")?;
     let pods = world.pods();
     Ok(budgets.iter().all(|budget| {
-        let name = qualified_name(budget);
-        let serving = pods.iter().filter(|pod| pod.workload == name && pod.is_serving());
+        let namespace = text(budget, "/metadata/namespace");
+        let labels = strings(budget, "/spec/selector/matchLabels");
+        let serving = pods.iter().filter(|pod| {
+            pod.namespace == namespace
+                && pod.is_serving()
+                && labels.iter().all(|(key, value)| pod.labels.get(key) == Some(value))
+        });
         // A budget that cannot count its pods' owner says so, and never gets a count.
         budget["status"]["conditions"][0]["reason"] == "SyncFailed"
             || count(budget, "/status/currentHealthy") == serving.count()

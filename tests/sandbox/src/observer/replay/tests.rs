@@ -36,6 +36,7 @@ fn run(min_available: Option<usize>, happenings: Vec<Happening>) -> Score {
     let allowances = Allowances {
         budgets: budget.into_iter().collect(),
         workloads: BTreeMap::from([("shop/cart".to_owned(), deployment)]),
+        owners: BTreeMap::new(),
     };
     let origin = Instant::now();
     let second = |count: usize| origin + Duration::from_secs(count as u64);
@@ -79,6 +80,26 @@ fn a_killed_pod_stays_dead_whatever_its_status_says() {
 
     assert_eq!(score.pods_killed, ["shop/cart-0 on node-1"]);
     assert_eq!(score.budgets_broken.len(), 1);
+}
+
+#[test]
+fn a_rest_runs_from_a_recovery_to_the_next_loss() {
+    let idle = Happening::Fleet(Fleet::default());
+
+    let score = run(None, vec![evicted(0), ready(3), idle, evicted(1)]);
+
+    assert_eq!(score.workloads["shop/cart"].shortest_rest, Some(Duration::from_secs(2)));
+}
+
+#[test]
+fn a_run_once_pod_is_cut_short_only_if_it_leaves_unfinished() {
+    let step = |number, finished, terminating| {
+        Happening::PodSeen(Arc::new(Pod { runs_once: true, finished, terminating, ..cart(number) }))
+    };
+
+    let score = run(None, vec![step(0, true, false), step(0, true, true), step(1, false, true)]);
+
+    assert_eq!(score.cut_short, ["shop/cart-1"]);
 }
 
 #[test]
