@@ -27,6 +27,7 @@
 //! # }
 //! ```
 
+pub mod add_ons;
 mod control_plane;
 mod emulator;
 mod folder;

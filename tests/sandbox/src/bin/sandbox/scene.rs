@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use sandbox::{NodeGroup, Stack, Workload, World};
+use sandbox::{NodeGroup, Stack, Workload, World, add_ons};
 use serde_json::json;
 
 pub fn start_world() -> Result<World> {
@@ -19,10 +19,12 @@ pub fn start_world() -> Result<World> {
         Workload::deployment("data/worker").replicas(3).in_group("batch"),
         Workload::job("data/report", Duration::from_secs(40)).in_group("batch"),
     ];
-    let builder = World::builder()
+    World::builder()
         .group(NodeGroup::new("web", 6).min_size(3).max_size(6))
-        .group(NodeGroup::new("batch", 3));
-    workloads.into_iter().fold(builder, |builder, workload| builder.workload(workload)).build()
+        .group(NodeGroup::new("batch", 3))
+        .workloads([add_ons::core_dns(), add_ons::ebs_csi_driver(), add_ons::karpenter()].concat())
+        .workloads(workloads)
+        .build()
 }
 
 pub fn deploy(world: &World, trigger: bool) -> Result<Stack<'_>> {
