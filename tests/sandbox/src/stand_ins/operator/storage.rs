@@ -16,6 +16,7 @@ use crate::{
 pub(crate) const LIFTED_BY_OPERATOR: &str = "sandbox/lifted-by-operator";
 const NODE_LABEL: &str = "sandbox/agent-of";
 
+#[derive(PartialEq, Eq)]
 enum Need {
     Agent,
     Release,
@@ -50,18 +51,13 @@ impl StandIns {
             let agent = agent(installation, &node);
             let budget = budget(&agent);
             let path = path_of(&budget);
-            match need {
-                Need::Agent => {
-                    if budgets.insert(path) {
-                        unless_overtaken(self.api.create(&budget).await)?;
-                    }
-                    self.create_if_missing(&agent).await?;
+            if need == Need::Agent {
+                if budgets.insert(path) {
+                    unless_overtaken(self.api.create(&budget).await)?;
                 }
-                Need::Release => {
-                    if budgets.remove(&path) {
-                        unless_overtaken(self.api.delete(&path, &json!({})).await)?;
-                    }
-                }
+                self.create_if_missing(&agent).await?;
+            } else if budgets.remove(&path) {
+                unless_overtaken(self.api.delete(&path, &json!({})).await)?;
             }
         }
         Ok(())
