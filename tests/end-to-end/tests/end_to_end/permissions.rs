@@ -2,6 +2,7 @@
 
 mod grants;
 mod missing;
+mod older;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -10,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use aws_model::{Account, AlarmKind, AlarmState, Balancer, BalancerKind, Group, LaunchSource, Tag};
 use aws_wire::Fault;
 use jiff::SignedDuration;
-use sandbox::{CLUSTER, Machine, Stack, Workload, World, ZONES};
+use sandbox::{CLUSTER, Fate, Machine, Stack, Workload, World, ZONES};
 use serde_json::json;
 
 use crate::rig::Test;
@@ -20,6 +21,7 @@ use crate::rig::stack::{
     TRIGGER_ON, deploy, during, ended, ensure_failed, ensure_succeeded, start_near_the_limit, sweep,
 };
 
+const CLUSTER_ROLE: &str = "/apis/rbac.authorization.k8s.io/v1/clusterroles/noderoll";
 /// Its targets are pods, so a roll has no business with it.
 const BY_ADDRESS: &str = "by-address";
 
@@ -30,6 +32,7 @@ fn every_right_that_is_granted_is_used_and_none_that_is_used_is_refused() -> Tes
         .workload(Workload::stateful_set("data/orders").replicas(2).max_unavailable(1))
         .workload(Workload::deployment("shop/admin"))
         .workload(Workload::rollout("shop/checkout"))
+        .workload(Workload::daemon_set("kube-system/log-agent"))
         .prepare_account(add_balancers_an_alarm_and_an_image_parameter)
         .build()?;
     let defaults = json!({"alarms": ["errors"], "surgeWorkloads": true, "evictBarePods": true});
@@ -142,6 +145,9 @@ fn replace_a_pod_before_each_eviction(world: &World, machine: &Machine) -> Resul
 
 /// It adopts a dead eks-rolling-update's tag, hands over, and deletes a pod past its budget.
 fn force_a_long_roll(world: &World, stack: &Stack<'_>) -> Result<()> {
+    // Its successor is slow enough for the roll to look for an Event that says why.
+    world.start_workload(&Workload::stateful_set("data/slow").without_volumes())?;
+    world.set_fate("data/slow", Fate::SlowToStart(Duration::from_secs(12)));
     world.add_workload(&Workload::bare_pod("shop/stuck").min_available(1))?;
     world.wait_until("every pod to be ready", |world| {
         !world.pods_of("shop/stuck").is_empty() && world.pods().iter().all(|pod| pod.ready)

@@ -7,6 +7,7 @@ use aws_wire::Cluster;
 use sandbox::{CLUSTER, Image, PRODUCT_GROUP, Stack};
 use serde_json::json;
 
+use super::CLUSTER_ROLE;
 use super::grants::without;
 use crate::rig::Test;
 use crate::rig::calls::{SET_DESIRED, Since};
@@ -14,7 +15,6 @@ use crate::rig::cli::{Launch, noderoll};
 use crate::rig::scene::{ensure_unharmed, shop};
 use crate::rig::stack::{deploy, ensure_failed};
 
-const CLUSTER_ROLE: &str = "/apis/rbac.authorization.k8s.io/v1/clusterroles/noderoll";
 const READS: [&str; 8] = [
     "eks:DescribeCluster",
     "autoscaling:DescribeAutoScalingGroups",
