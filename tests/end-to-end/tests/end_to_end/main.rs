@@ -4,18 +4,25 @@
 //! A sandbox takes a while to start, so one test may tell several related stories.
 
 mod access;
+mod add_ons;
+mod bad_images;
+mod budgets;
 mod commands;
 mod contract;
 mod demo;
 mod drop_in;
 mod faults;
 mod fit;
+mod interference;
+mod operators;
 mod permissions;
+mod placement;
 mod reads;
 mod rig;
 mod rolling;
 mod signals;
 mod state_machine;
+mod stateful_sets;
 mod triggers;
 mod upgrade;
 mod workloads;

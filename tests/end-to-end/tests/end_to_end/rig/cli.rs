@@ -97,6 +97,11 @@ impl Running {
         Ok(Finished { status, printed: self.printed() })
     }
 
+    /// What it has printed there so far.
+    pub fn stderr(&self) -> String {
+        self.printed().stderr
+    }
+
     fn printed(&self) -> Printed {
         let read = |file: &NamedTempFile| fs::read_to_string(file.path()).unwrap_or_default();
         Printed { stdout: read(&self.stdout), stderr: read(&self.stderr) }

@@ -32,6 +32,11 @@ pub fn quick(fields: Value) -> Value {
     request
 }
 
+/// Turns [`quick`] into the default request, but for the length of the polls and the bake.
+pub fn as_by_default() -> Value {
+    json!({"canary": 1, "bakeTime": "2s"})
+}
+
 /// A roll that drains one node and then stays in its bake, until the test ends it.
 pub fn endless_bake() -> Value {
     json!({"canary": 1, "bakeTime": "1h"})
@@ -46,6 +51,11 @@ pub fn live_instances(world: &World, group: &str) -> BTreeSet<String> {
     let account = world.account();
     let live = account.group(group).into_iter().flat_map(|group| group.live());
     live.map(|instance| instance.id.clone()).collect()
+}
+
+/// How many pods of a workload are ready, and not leaving.
+pub fn serving(world: &World, workload: &str) -> usize {
+    world.pods_of(workload).iter().filter(|pod| pod.is_serving()).count()
 }
 
 pub fn desired_capacity(world: &World) -> u32 {
