@@ -6,6 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
 use roll::driver::{self, Watcher};
+use roll::plan::warnings_text;
 use roll::{Context, Error, Options, Outcome, Payload, Report, Request, Result, Step, control};
 
 use crate::answer::Format;
@@ -90,6 +91,12 @@ impl Watcher for Onlooker<'_> {
 
     async fn stepped(&self, _: Step, payload: &Payload) {
         self.has_news.set(payload.locked);
+        if !payload.warnings.is_empty() {
+            warnings_text(&payload.warnings)
+                .lines()
+                .filter(|it| !it.is_empty())
+                .for_each(|line| self.live.note(line));
+        }
     }
 
     fn retrying(&self, _: Step, error: &Error, delay: SignedDuration) {

@@ -4,19 +4,28 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use crate::Result;
 use crate::context::read_all;
 use crate::drain::Flight;
 use crate::journal::Deregistered;
+use crate::marks::EXCLUDED_FROM_BALANCERS;
 use crate::model::{Balancer, BalancerTarget, GroupName, InstanceId, TargetHealth};
 use crate::pass::Pass;
 use crate::reason::Reason;
 use crate::survey::View;
 use crate::timing::{BALANCER_REACTS, CONNECTIONS_DRAIN, OTHER_TARGET_APPEARS, after, has_lasted};
+use crate::{Error, Result};
 
 const SERVING: [TargetHealth; 2] = [TargetHealth::Healthy, TargetHealth::Initial];
 const REGISTERED: [TargetHealth; 3] =
     [TargetHealth::Healthy, TargetHealth::Initial, TargetHealth::Unhealthy];
+
+/// How an instance's way out of its load balancers stands.
+enum Left {
+    At(Timestamp),
+    /// This one cannot do without it; whether another target is warming up there.
+    Needed(Balancer, bool),
+    Refused(Reason),
+}
 
 #[derive(Default)]
 pub(crate) struct Targets(Vec<(Balancer, Vec<BalancerTarget>)>);
@@ -69,7 +78,7 @@ impl Pass<'_> {
 
     /// Holds back each node's evictions until it gets no new requests.
     pub async fn leave_balancers(&mut self, flights: &mut [Flight]) -> Result<()> {
-        let has_active = |flight: &Flight| flight.pods.iter().any(|(pod, _)| pod.is_active());
+        let has_active = |flight: &Flight| flight.pods.iter().any(|it| it.pod.is_active());
         if self.roll.balancers.is_empty() || !flights.iter().any(has_active) {
             return Ok(());
         }
@@ -77,7 +86,8 @@ impl Pass<'_> {
         for flight in flights.iter_mut().filter(|it| it.gate.is_none()) {
             let (group, instance, now) = (&flight.group, &flight.instance, self.now());
             flight.gate = match self.leave(group, instance, &targets).await? {
-                Err((balancer, other_is_warming)) => {
+                Left::Refused(reason) => Some(reason),
+                Left::Needed(balancer, other_is_warming) => {
                     let Some(drain) = self.drain_of(group, instance) else { continue };
                     let since = *drain.last_target_since.get_or_insert(now);
                     // With `externalTrafficPolicy: Local`, no other target turns healthy until a pod moves.
@@ -85,14 +95,15 @@ impl Pass<'_> {
                         other_is_warming || !has_lasted(since, OTHER_TARGET_APPEARS, now);
                     is_hopeful.then_some(Reason::LastHealthyTarget(balancer))
                 }
-                Ok(left_at) => still_target(&targets, instance, &SERVING, left_at, now)
+                Left::At(left_at) => still_target(&targets, instance, &SERVING, left_at, now)
                     .map(|(reason, _)| reason),
             };
         }
         Ok(())
     }
 
-    /// What the termination of an emptied node still waits for.
+    /// What the termination of an emptied node still waits for, and until when. For a refusal or a
+    /// last target, the drain has the deadline.
     pub async fn finish_leaving_balancers(
         &mut self,
         group: &GroupName,
@@ -102,33 +113,27 @@ impl Pass<'_> {
         if targets.of(instance).next().is_none() {
             return Ok(None);
         }
-        let (now, timeout) = (self.now(), self.request.drain_timeout);
+        let now = self.now();
         Ok(match self.leave(group, instance, targets).await? {
-            Err((balancer, _)) => {
-                let reason = Reason::LastHealthyTarget(balancer);
-                let emptied_at = self.drain_of(group, instance).and_then(|it| it.emptied_at);
-                let until = after(emptied_at.unwrap_or(now), timeout);
-                Some((reason, until))
-            }
+            Left::Refused(reason) => Some((reason, now)),
+            Left::Needed(balancer, _) => Some((Reason::LastHealthyTarget(balancer), now)),
             // An unhealthy target may have connections yet, which drain once it is deregistered.
-            Ok(left_at) => {
-                still_target(targets, instance, &REGISTERED, left_at, now).or_else(|| {
+            Left::At(left_at) => still_target(targets, instance, &REGISTERED, left_at, now)
+                .or_else(|| {
                     let until = after(left_at, CONNECTIONS_DRAIN);
                     let balancer =
                         targets.with(instance, TargetHealth::Draining).filter(|_| now < until)?;
                     Some((Reason::ConnectionsDraining(balancer), until))
-                })
-            }
+                }),
         })
     }
 
-    /// Returns when the instance left, or the balancer that cannot do without it.
     async fn leave(
         &mut self,
         group: &GroupName,
         instance: &InstanceId,
         targets: &Targets,
-    ) -> Result<Result<Timestamp, (Balancer, bool)>> {
+    ) -> Result<Left> {
         let now = self.now();
         let records = self.roll.groups.values();
         let leaving = records.flat_map(|record| {
@@ -147,8 +152,11 @@ impl Pass<'_> {
             let is_only = |view: View| view.limits.surge == 0 && view.expected <= 1;
             *is_warming || !is_emptied || !self.view(group).is_some_and(is_only)
         };
-        if is_new && let Some(dependant) = targets.depends_on(instance, &leaving).filter(may_come) {
-            return Ok(Err(dependant));
+        if is_new
+            && let Some((balancer, is_warming)) =
+                targets.depends_on(instance, &leaving).filter(may_come)
+        {
+            return Ok(Left::Needed(balancer, is_warming));
         }
         let left_at = self
             .drain_of(group, instance)
@@ -165,7 +173,10 @@ impl Pass<'_> {
                 port: it.port,
             })
             .collect();
-        if is_new || !registered.is_empty() {
+        let node = self.nodes.of(instance).cloned();
+        let is_unlabelled =
+            node.as_ref().is_some_and(|it| !it.labels.contains_key(EXCLUDED_FROM_BALANCERS));
+        if is_new || is_unlabelled || !registered.is_empty() {
             let unrecorded: Vec<_> = registered
                 .iter()
                 .filter(|it| !self.roll.deregistered.contains(it))
@@ -175,14 +186,45 @@ impl Pass<'_> {
             self.commit().await?;
             self.mark_nodes().await?;
         }
+        if let Some(error) = node.and_then(|it| self.refusals.get(it.name.as_str())) {
+            return Ok(Left::Refused(Reason::Retrying(error.to_string())));
+        }
         for target in registered {
             self.fence().await?;
-            self.context
+            match self
+                .context
                 .cloud
                 .set_registered(&target.balancer, instance, target.port, false)
-                .await?;
+                .await
+            {
+                // Surplus has to go all the same, and its group drains it at the termination.
+                Err(Error::Denied { .. } | Error::Refused { .. }) if self.roll.is_restoring() => {
+                    self.roll.balancers.retain(|it| *it != target.balancer);
+                }
+                Err(error @ Error::Refused { .. }) => {
+                    return Ok(Left::Refused(Reason::Retrying(error.to_string())));
+                }
+                result => result?,
+            }
         }
-        Ok(Ok(left_at))
+        Ok(Left::At(left_at))
+    }
+
+    /// Returns whether the target is in place.
+    async fn register(&mut self, target: &Deregistered) -> Result<bool> {
+        let (cloud, Deregistered { balancer, instance, port }) = (self.context.cloud, target);
+        self.fence().await?;
+        let result = cloud.set_registered(balancer, instance, *port, true).await;
+        if let Err(Error::Denied { .. } | Error::Refused { .. }) = result {
+            // What bars this call may have barred the deregistration too.
+            let is_in_place = |it: &BalancerTarget| {
+                it.instance == *instance && it.port == *port && REGISTERED.contains(&it.health)
+            };
+            if cloud.targets(balancer).await?.iter().any(is_in_place) {
+                return Ok(true);
+            }
+        }
+        self.unless_refused(format!("{instance} in {balancer}"), result)
     }
 
     /// Registers again the instances whose drain was called off.
@@ -196,12 +238,8 @@ impl Pass<'_> {
                 continue;
             }
             let survives = record.is_some_and(|it| !it.members[&target.instance].gone);
-            if survives {
-                self.fence().await?;
-                self.context
-                    .cloud
-                    .set_registered(&target.balancer, &target.instance, target.port, true)
-                    .await?;
+            if survives && !self.register(&target).await? {
+                continue;
             }
             // A late call from a superseded invocation could still take it out again.
             if !survives || self.now() >= self.roll.calm_at {

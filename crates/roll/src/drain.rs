@@ -1,33 +1,38 @@
 //! Takes nodes out of service: chooses them, cordons them, moves their pods and proves them empty.
 
 mod choose;
+pub(crate) mod disks;
 mod evict;
 mod extra_replica;
 mod opening;
+mod pace;
 mod place;
 mod proof;
+mod round;
+mod settle;
+mod spares;
 mod terminate;
 mod ties;
 pub(crate) mod treatment;
+mod vetting;
 
 use std::collections::BTreeMap;
 
 use futures::future::join_all;
 use jiff::Timestamp;
 
-pub(crate) use self::opening::opening;
-pub(crate) use self::terminate::is_ready_to_terminate;
-use self::treatment::{Treatment, treatment};
+pub(crate) use self::opening::{has_too_many_away, opening};
+pub(crate) use self::place::can_go_with_node;
+use self::spares::Spares;
+pub(crate) use self::terminate::{is_kept, is_ready_to_terminate};
+use self::treatment::{Treatment, Turn, treatment, turn};
+use crate::capacity::Limits;
 use crate::context::batches;
-use crate::journal::{Drain, Ending, GroupRecord, Purpose};
-use crate::model::{Budget, GroupName, InstanceId, NodeName, Pod};
+use crate::journal::{Drain, GroupRecord, Purpose};
+use crate::model::{Budget, GroupName, InstanceId, NodeName, Pod, Readiness};
 use crate::pass::Pass;
-use crate::progress::Stage;
 use crate::reason::Reason;
-use crate::report::Note;
-use crate::request::{OnBlocked, format_duration};
 use crate::survey::Machine;
-use crate::timing::{BRIEFLY, CORDON_SETTLES, POD_STARTS, after, has_lasted};
 use crate::{PodQuery, Result};
 
 /// The pods of the nodes that this pass has looked at.
@@ -39,12 +44,23 @@ pub(crate) struct Flight {
     pub instance: InstanceId,
     pub node: NodeName,
     /// The pods that have to go, and have not.
-    pub pods: Vec<(Pod, Treatment)>,
+    pub pods: Vec<Resident>,
+    pub is_alive: bool,
+    /// A canary's node, which outlives the bake.
+    pub is_kept: bool,
+    /// Its pods are deleted if need be, under `onBlocked: force`.
+    pub forced: bool,
     /// Why no pod may be evicted yet.
     pub gate: Option<Reason>,
     /// Why each pod is still there; the first is shown.
     pub holds: Vec<Reason>,
     pub has_progressed: bool,
+}
+
+pub(crate) struct Resident {
+    pub pod: Pod,
+    treatment: Treatment,
+    turn: Turn,
 }
 
 impl GroupRecord {
@@ -71,13 +87,15 @@ impl Pass<'_> {
         self.every_pod.take();
         let budgets = self.context.cluster.budgets().await?;
         let mut tallies = self.follow_moves(&budgets).await?;
+        let (mut pods, mut spares) = (PodsByNode::new(), Spares::default());
+        self.vet_groups(&mut pods, &mut tallies).await?;
         if self.roll.ending.is_some() && !self.roll.is_restoring() {
             return Ok(());
         }
-        let mut pods = PodsByNode::new();
+
         self.read_draining_pods(&mut pods).await?;
 
-        let started = self.choose(&budgets, &mut pods).await?;
+        let started = self.choose(&budgets, &mut pods, &mut spares, &mut tallies).await?;
         if !started.is_empty() {
             self.commit().await?;
         }
@@ -99,11 +117,11 @@ impl Pass<'_> {
             flights
                 .iter()
                 .flat_map(|it| &it.pods)
-                .any(|(pod, _)| pod.id.uid == *uid && pod.is_active())
+                .any(|it| it.pod.id.uid == *uid && it.pod.is_active())
         };
         self.take_back_replicas(|it| it.for_pod.as_ref().is_none_or(still_there)).await?;
         self.leave_balancers(&mut flights).await?;
-        self.evict(&mut flights, &budgets, &mut tallies).await?;
+        self.evict(&mut flights, &budgets, &mut tallies, &mut spares).await?;
         for flight in flights {
             self.settle(flight).await;
         }
@@ -136,6 +154,8 @@ impl Pass<'_> {
         let now = self.now();
         let mut flights = Vec::new();
         for (group, record) in &mut self.roll.groups {
+            let (stage, limits) =
+                (record.stage, Limits::new(self.request, record.capacity.baseline, false));
             for (instance, drain) in
                 record.drains.iter_mut().filter(|(_, it)| it.emptied_at.is_none())
             {
@@ -148,19 +168,25 @@ impl Pass<'_> {
                 let node = self.nodes.named(&name).map(|node| &**node);
                 drain.note_pods(&listed);
                 let pods = (listed.into_iter())
-                    .map(|pod| (treatment(&pod, node, drain, self.request, now), pod))
-                    .filter(|(treatment, _)| {
-                        !matches!(treatment, Treatment::Stays | Treatment::Returned)
+                    .map(|pod| Resident {
+                        treatment: treatment(&pod, node, drain, self.request, now),
+                        turn: turn(&pod, drain),
+                        pod,
                     })
-                    .map(|(treatment, pod)| (pod, treatment))
+                    .filter(|it| !matches!(it.treatment, Treatment::Stays | Treatment::Returned))
                     .collect();
+                let refusal =
+                    self.refusals.get(name.as_str()).map(|it| Reason::Retrying(it.to_string()));
                 let is_cordoned = node.is_none() || drain.cordoned_at.is_some();
                 let flight = Flight {
                     group: group.clone(),
                     instance: instance.clone(),
                     node: name,
                     pods,
-                    gate: (!is_cordoned).then_some(Reason::CordonSettling),
+                    is_alive: node.is_some_and(|it| it.readiness == Readiness::Ready),
+                    is_kept: is_kept(drain, stage, limits),
+                    forced: drain.forced,
+                    gate: refusal.or((!is_cordoned).then_some(Reason::CordonSettling)),
                     holds: Vec::new(),
                     has_progressed: false,
                 };
@@ -174,106 +200,8 @@ impl Pass<'_> {
     pub fn drain_of(&mut self, group: &GroupName, instance: &InstanceId) -> Option<&mut Drain> {
         self.roll.groups.get_mut(group)?.drains.get_mut(instance)
     }
-
-    /// Records how far the node got, and acts on its deadline.
-    async fn settle(&mut self, flight: Flight) {
-        let (now, timeout) = (self.now(), self.request.drain_timeout);
-        let has_node = self.nodes.named(&flight.node).is_some();
-        let Some(drain) = self.drain_of(&flight.group, &flight.instance) else { return };
-        let left = flight.pods.len() as u32;
-        if flight.has_progressed || drain.pods_left.is_some_and(|before| left < before) {
-            drain.progress_at = now;
-        }
-        drain.pods_left = Some(left.min(drain.pods_left.unwrap_or(left)));
-        let failing_extra = flight
-            .holds
-            .iter()
-            .find(|it| matches!(it, Reason::ExtraReplica { trouble, .. } if !trouble.is_empty()));
-        drain.troubled = failing_extra.is_some();
-        if left == 0
-            && (!has_node
-                || drain.cordoned_at.is_some_and(|at| has_lasted(at, CORDON_SETTLES, now)))
-        {
-            drain.emptied_at = Some(now);
-            return;
-        }
-
-        let grace_ends = flight.pods.iter().filter_map(|(pod, _)| pod.deletion_due).max();
-        let has_job =
-            flight.pods.iter().any(|(pod, _)| pod.is_active() && pod.is_controlled_by("Job"));
-        let job_ends = has_job.then(|| after(drain.started_at, timeout));
-        let deadline =
-            after(drain.progress_at.max(grace_ends.max(job_ends).unwrap_or_default()), timeout);
-        let reason = failing_extra
-            .or(flight.holds.first())
-            .or(flight.gate.as_ref())
-            .cloned()
-            .unwrap_or(Reason::CordonSettling);
-        let is_lively = !has_lasted(drain.progress_at, POD_STARTS, now);
-        if now < deadline {
-            let until =
-                job_ends.filter(|_| matches!(reason, Reason::JobRunning(_))).unwrap_or(deadline);
-            self.wait(&flight.node, &reason, until);
-            if is_lively && !matches!(reason, Reason::JobRunning(_) | Reason::PodBlocks { .. }) {
-                self.again_in(BRIEFLY);
-            }
-            return;
-        }
-
-        self.again_in(0);
-        if failing_extra.is_some() && !self.roll.is_restoring() {
-            // Skipping the node would only carry the fault to the next one.
-            self.record(&flight.group).suspects = true;
-            let cause = format!("node {} ({}) did not drain: {reason}", flight.node, flight.group);
-            return self
-                .roll
-                .end(Ending::failed(cause, "Fix the image or the workload, then run again."));
-        }
-        let may_force = self.request.on_blocked == OnBlocked::Force && !self.roll.is_restoring();
-        let Some(drain) = self.drain_of(&flight.group, &flight.instance) else { return };
-        if may_force && !drain.forced && drain.purpose != Purpose::Surplus {
-            drain.forced = true;
-            drain.progress_at = now;
-            self.tell(
-                &flight.node,
-                true,
-                "NoderollForcing",
-                &format!("deleting the pods that block it: {reason}"),
-            )
-            .await;
-            return;
-        }
-        let problem =
-            format!("did not drain; no progress for {}: {reason}", format_duration(timeout));
-        self.tell(&flight.node, true, "NoderollBlocked", &problem).await;
-        self.give_up_on(&flight.group, &flight.instance, flight.node.as_str(), &problem);
-    }
-
-    /// Passes over a blocked node. Unless the request says to skip such nodes, the roll ends.
-    pub fn give_up_on(
-        &mut self,
-        group: &GroupName,
-        instance: &InstanceId,
-        label: &str,
-        problem: &str,
-    ) {
-        let now = self.now();
-        let record = self.record(group);
-        let is_surplus = record.stage == Stage::Returning;
-        record.cancel_drain(instance);
-        record.member(instance).blocked = true;
-        record.note_progress(now);
-        if is_surplus || self.roll.is_restoring() || self.request.on_blocked == OnBlocked::Skip {
-            self.roll.note_skipped(Note::new(format!("node {label}"), problem));
-        } else {
-            self.roll.end(Ending::failed(
-                format!("node {label} ({group}) {problem}"),
-                "Fix that and run again, or roll the rest with onBlocked: skip.",
-            ));
-        }
-    }
 }
 
-fn budgets_of<'b>(pod: &Pod, budgets: &'b [Budget]) -> impl Iterator<Item = &'b Budget> {
+pub(crate) fn budgets_of<'b>(pod: &Pod, budgets: &'b [Budget]) -> impl Iterator<Item = &'b Budget> {
     budgets.iter().filter(|budget| budget.covers(pod))
 }

@@ -31,6 +31,7 @@ pub async fn run(context: Context<'_>, mut payload: Payload, watcher: &dyn Watch
             Ok(next) => {
                 (payload, retries) = (next, Retries::default());
                 watcher.stepped(step, &payload).await;
+                payload.warnings.clear();
                 if payload.wait_seconds > 0 {
                     context
                         .clock

@@ -1,20 +1,34 @@
 //! Whether pods that must move have somewhere to go.
 //!
-//! `nodes` are the possible destinations, and `running` the pods that stay. "No place" must never
-//! be wrong, so every doubt counts in the pod's favour; the packing is the cautious second look.
+//! "No place" must never be wrong, so every doubt counts in the pod's favour. The packing is the
+//! cautious second look, and [`Room`] the last one, just before an eviction.
 
+mod contest;
 mod floor;
 mod obstacle;
+mod room;
 mod shape;
+mod spread;
 mod terms;
 #[cfg(test)]
 mod tests;
 
-use std::cmp::Reverse;
+use crate::model::{Node, NodeTerm, Operator, Pod, PodId, Volume, is_zone_key};
+use floor::Floor;
+pub use room::Room;
+pub use spread::Ends;
 
-use crate::model::{Node, NodeTerm, Operator, Pod, PodId, Volume};
-use floor::{Floor, Outlook};
-use shape::Shape;
+/// The cluster, as far as it has been read.
+#[derive(Clone, Default)]
+pub struct Layout<'a> {
+    /// The possible destinations.
+    pub nodes: Vec<&'a Node>,
+    /// These take no pod, but are domains for a spread, and their pods count in their zones.
+    pub others: Vec<&'a Node>,
+    /// All that are on `nodes`, and those on `others` that matter.
+    pub running: Vec<&'a Pod>,
+    pub volumes: &'a [Volume],
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fit {
@@ -26,24 +40,20 @@ pub enum Fit {
     NoPlace(PodId, String),
 }
 
-pub fn check(displaced: &[&Pod], nodes: &[&Node], running: &[&Pod], volumes: &[Volume]) -> Fit {
-    let (floor, shapes) = Floor::survey(displaced, nodes, running, volumes);
+pub fn check(displaced: &[&Pod], layout: &Layout<'_>) -> Fit {
+    let (mut floor, shapes) = Floor::survey(displaced, layout);
     for shape in &shapes {
         if let Some(why) = floor.why_no_place(shape) {
             return Fit::NoPlace(shape.model.id.clone(), why);
         }
     }
-    pack(floor, shapes).map_or(Fit::Fits, Fit::Tight)
+    let pods = shapes.iter().flat_map(|shape| shape.pods.iter().map(move |pod| (shape, *pod)));
+    floor.pack(pods.collect(), false).first().map_or(Fit::Fits, |pod| Fit::Tight(pod.id.clone()))
 }
 
 /// Every pod that [`check`] could name as having no place, sorted.
-pub fn homeless(
-    displaced: &[&Pod],
-    nodes: &[&Node],
-    running: &[&Pod],
-    volumes: &[Volume],
-) -> Vec<(PodId, String)> {
-    let (floor, shapes) = Floor::survey(displaced, nodes, running, volumes);
+pub fn homeless(displaced: &[&Pod], layout: &Layout<'_>) -> Vec<(PodId, String)> {
+    let (floor, shapes) = Floor::survey(displaced, layout);
     let mut homeless = Vec::new();
     for shape in &shapes {
         if let Some(why) = floor.why_no_place(shape) {
@@ -58,19 +68,14 @@ pub fn homeless(
 /// or a pod term between zones.
 pub fn is_tied_to_zone(pod: &Pod, volumes: &[Volume]) -> bool {
     let needs = &pod.needs;
-    let is_bound = |volume: &Volume| {
-        pod.claims.contains(&volume.claim_name) && volume.claim_namespace == pod.id.namespace
-    };
+
     needs.node_selector.keys().any(|key| is_zone_key(key))
         || names_zones(&needs.node_terms)
         || needs.affinity.iter().chain(&needs.anti_affinity).any(|it| is_zone_key(&it.topology_key))
         || (!pod.claims.is_empty()
-            && volumes.iter().any(|volume| is_bound(volume) && names_zones(&volume.node_terms)))
-}
-
-/// Each CSI driver has a zone label of its own.
-fn is_zone_key(key: &str) -> bool {
-    matches!(key.rsplit('/').next(), Some("zone" | "zone-id"))
+            && volumes
+                .iter()
+                .any(|volume| volume.is_claimed_by(pod) && names_zones(&volume.node_terms)))
 }
 
 /// Terms are alternatives, so one that takes any zone frees the pod.
@@ -82,29 +87,4 @@ fn names_zones(terms: &[NodeTerm]) -> bool {
             .any(|it| is_zone_key(&it.key) && matches!(it.operator, Operator::In | Operator::NotIn))
     };
     !terms.is_empty() && terms.iter().all(names_zone)
-}
-
-/// First fit, with the most constrained and then the largest pods first. Returns one left out.
-fn pack<'a>(mut floor: Floor<'a>, mut shapes: Vec<Shape<'a>>) -> Option<PodId> {
-    shapes.sort_by_cached_key(|shape| {
-        let choices = floor.obstacles(shape, Outlook::Cautious, 0).filter(Option::is_none).count();
-        let size = ["cpu", "memory"].map(|name| shape.model.needs.requests.get(name).copied());
-        (choices, shape.shuns.is_empty(), Reverse(size))
-    });
-    for shape in &shapes {
-        // A node that refused one of these pods refuses the next as well.
-        let mut site = 0;
-        for pod in &shape.pods {
-            let ahead = floor.obstacles(shape, Outlook::Cautious, site).position(|it| it.is_none());
-            match ahead {
-                Some(ahead) => {
-                    site += ahead;
-                    floor.place(shape, site);
-                }
-                None if pod.needs.unmodelled => break,
-                None => return Some(pod.id.clone()),
-            }
-        }
-    }
-    None
 }

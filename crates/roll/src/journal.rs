@@ -5,18 +5,20 @@
 
 mod drain;
 mod group;
+mod losses;
 mod store;
 #[cfg(test)]
 mod tests;
 mod workload;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::drain::*;
 pub(crate) use self::group::*;
+pub(crate) use self::losses::Losses;
 pub(crate) use self::store::Store;
 pub(crate) use self::workload::*;
 use crate::model::{Balancer, GroupName};
@@ -48,6 +50,9 @@ pub(crate) struct History {
     pub leftovers: BTreeMap<GroupName, Leftover>,
     /// The cut-off of a `replaceAll` that its window interrupted.
     pub replace_all_before: Option<Timestamp>,
+    /// Groups that were rolling when an earlier journal was deleted, with their originals.
+    #[serde(skip_serializing_if = "is_default")]
+    pub originals_lost: BTreeSet<GroupName>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -79,6 +84,8 @@ pub(crate) struct Roll {
     pub canary_passed: bool,
     pub groups: BTreeMap<GroupName, GroupRecord>,
     pub moves: Vec<Move>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shortfalls: Vec<Shortfall>,
     pub scaled: Vec<Scaled>,
     /// Those that target the groups' instances.
     pub balancers: Vec<Balancer>,

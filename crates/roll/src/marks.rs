@@ -6,8 +6,8 @@ use std::rc::Rc;
 
 use futures::future::join_all;
 
-use self::patch::{EXCLUDED_FROM_BALANCERS, Marks, patch};
-pub(crate) use self::patch::{PREDECESSOR_TAINT, Wanted, is_marked};
+pub(crate) use self::patch::{EXCLUDED_FROM_BALANCERS, PREDECESSOR_TAINT, Wanted, is_marked};
+use self::patch::{Marks, patch};
 use crate::context::batches;
 use crate::model::{Node, NodeName};
 use crate::pass::Pass;
@@ -19,7 +19,8 @@ use crate::{Cluster, Error, Patched, Result};
 const TRIES: usize = 5;
 
 impl Pass<'_> {
-    /// Gives every member's node the marks that the journal calls for. Returns whether all have them.
+    /// Gives every member's node the marks that the journal calls for. Returns whether all have
+    /// them, or have refused them.
     pub async fn mark_nodes(&mut self) -> Result<bool> {
         self.reconsider_uncordoned();
         let wanted = self.wanted_marks();
@@ -45,7 +46,7 @@ impl Pass<'_> {
                     drain.cordoned_at.get_or_insert(now);
                 }
             }
-            if done == Ok(true) {
+            if done == Ok(true) && self.refusals.is_empty() {
                 record.members.values_mut().for_each(|member| member.inherited_cordon = false);
             }
         }
@@ -114,7 +115,8 @@ impl Pass<'_> {
     pub async fn apply_marks(&mut self, mut wanted: Vec<(NodeName, Wanted)>) -> Result<bool> {
         for _ in 0..TRIES {
             wanted.retain(|(name, it)| {
-                self.nodes.named(name).is_some_and(|node| patch(node, *it).is_some())
+                !self.refusals.contains_key(name.as_str())
+                    && self.nodes.named(name).is_some_and(|node| patch(node, *it).is_some())
             });
             if wanted.is_empty() {
                 return Ok(true);
@@ -136,7 +138,11 @@ impl Pass<'_> {
                 for (name, result) in join_all(writes).await {
                     match result {
                         Ok(node) => self.nodes.update(&name, node),
-                        Err(error) => failure = Some(Error::least_clear(failure, error)),
+                        Err(error) => {
+                            if let Err(error) = self.unless_refused(&name, Err(error)) {
+                                failure = Some(Error::least_clear(failure, error));
+                            }
+                        }
                     }
                 }
                 freed.retain(|(name, _)| is_cordoned(&self.nodes, name) == Some(false));

@@ -1,6 +1,6 @@
 //! One invocation of a step: the journal, a reading of the world, and what is waited for.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
@@ -27,6 +27,10 @@ pub(crate) struct Pass<'a> {
     pub every_pod: OnceCell<Vec<Pod>>,
     /// The seconds after which another pass is worth while, if sooner than `pollInterval`.
     pub soonest: Option<u32>,
+    /// Changes that were refused, by the node, workload or target that they concern.
+    pub refusals: BTreeMap<String, Error>,
+    /// How often Events have been listed.
+    pub event_reads: Cell<u32>,
     waits: Vec<Wait>,
     leased_at: Option<Timestamp>,
 }
@@ -45,6 +49,8 @@ impl<'a> Pass<'a> {
             nodes: Nodes::default(),
             every_pod: OnceCell::new(),
             soonest: None,
+            refusals: BTreeMap::new(),
+            event_reads: Cell::new(0),
             waits: Vec::new(),
             leased_at: None,
         }
@@ -129,6 +135,18 @@ impl<'a> Pass<'a> {
                 reason: reason.to_string(),
                 until,
             });
+        }
+    }
+
+    /// A change that is refused holds up only its subject. Returns whether it was made.
+    pub fn unless_refused(&mut self, subject: impl ToString, result: Result<()>) -> Result<bool> {
+        match result {
+            Err(error @ Error::Refused { .. }) => {
+                tracing::warn!(subject = subject.to_string(), %error, "going on without it");
+                self.refusals.insert(subject.to_string(), error);
+                Ok(false)
+            }
+            other => other.map(|()| true),
         }
     }
 

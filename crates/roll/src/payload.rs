@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::plan::Finding;
 use crate::{Outcome, Report, Request};
 
 /// A step costs at most 9 history events, so this leaves room under 25,000 for 3,800 retries.
@@ -76,6 +77,9 @@ pub struct Payload {
     pub caught: Option<Caught>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub report: Option<Report>,
+    /// The plan's, for a driver in the same process. They never travel.
+    #[serde(skip)]
+    pub warnings: Vec<Finding>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -135,6 +139,7 @@ impl Payload {
             locked: false,
             caught: None,
             report: None,
+            warnings: Vec::new(),
         }
     }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{GroupName, InstanceId, NodeName, Zone};
 use crate::report::Note;
+pub use text::warnings_text;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -5,15 +5,19 @@ mod census;
 mod enrol;
 mod fit_warning;
 mod leftovers;
+mod lost_journal;
 mod own_node;
 mod permissions;
+mod pod_findings;
 mod pods;
 mod profile;
 mod selection;
+mod spread;
 mod summary;
 
 use std::collections::BTreeSet;
 
+pub(crate) use self::lost_journal::FIX as LOST_JOURNAL_FIX;
 pub use self::permissions::permissions;
 pub use self::selection::{Selection, select_groups};
 use crate::context::read_all;
@@ -70,7 +74,17 @@ impl Pass<'_> {
             }
             self.roll.server_version = cluster.server_version().await?;
             self.check_pods(options, &mut plan).await?;
+        } else if unfinished.is_some() || !plan.adopted.is_empty() {
+            self.find_own_nodes(options).await?;
         }
+        if unfinished.is_none() {
+            self.look_for_lost_journal();
+        }
+        plan.warnings.extend(
+            self.lost_originals()
+                .into_iter()
+                .map(|it| Finding::new(it.subject, it.reason, LOST_JOURNAL_FIX)),
+        );
         self.summarise(&groups, &mut plan);
         self.drop_untouched_groups();
         if !self.roll.groups.is_empty() {

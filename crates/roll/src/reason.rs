@@ -49,8 +49,10 @@ pub enum Reason {
     Unprotected,
     #[error("the node does not offer {0}, which pods on the old nodes use")]
     Lacks(String),
-    #[error("the pod of DaemonSet {0} is not ready")]
-    DaemonNotReady(String),
+    #[error("the pod of DaemonSet {name} is not ready{trouble}")]
+    DaemonNotReady { name: String, trouble: String },
+    #[error("DaemonSet {0} has no pod on the node; if one is Pending, it has no room there")]
+    DaemonAbsent(String),
     #[error("the node has not been checked yet")]
     Unchecked,
 
@@ -58,6 +60,14 @@ pub enum Reason {
     PodBlocks { pod: PodId, why: String },
     #[error("pod {pod} would have no place: {why}")]
     NoPlace { pod: PodId, why: String },
+    #[error("volume {0} is on the node's own disk, and deleteLocalVolumes is off")]
+    LocalVolume(String),
+    #[error("pod {0} waits until the pods that have just moved have their nodes")]
+    AwaitsRoom(PodId),
+    #[error("pod {0} has no place until the node is gone, and goes just before it")]
+    GoesWithNode(PodId),
+    #[error("it is kept while a moved pod of {0} has no node")]
+    KeptForRoom(WorkloadId),
     #[error("pod {0} might not fit beside the other pods that move")]
     Tight(PodId),
     #[error("pod {pod} is tied to {zone}, which has no spare node")]
@@ -66,10 +76,10 @@ pub enum Reason {
     CordonSettling,
     #[error("pod {0} is shutting down")]
     ShuttingDown(PodId),
-    #[error("pod {0} is still starting")]
-    PodStarting(PodId),
-    #[error("pod {0} belongs to a Job, and gets time to finish")]
-    JobRunning(PodId),
+    #[error("pod {pod} is still starting{trouble}")]
+    PodStarting { pod: PodId, trouble: String },
+    #[error("pod {0} runs once, and gets time to finish")]
+    RunsOnce(PodId),
     #[error("pod {0} goes after the node's other pods")]
     GoesLast(PodId),
     #[error("pod {pod} may not leave: budget {budget} needs {needs} ready pods and has {has}")]
@@ -86,6 +96,8 @@ pub enum Reason {
     ManyMoving(PodId),
     #[error("{ready} of {wanted} pods are ready")]
     Replacing { ready: u32, wanted: u32 },
+    #[error("{ready} of {wanted} pods are ready; {warning}")]
+    Stalled { ready: u32, wanted: u32, warning: String },
     #[error("replacement pod {pod} is not ready: {trouble}")]
     ReplacementFails { pod: PodId, trouble: String },
 

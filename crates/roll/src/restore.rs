@@ -9,10 +9,11 @@ use crate::journal::{Ending, Roll, Store};
 use crate::marks::{Wanted, is_marked};
 use crate::model::{Lifecycle, NodeName};
 use crate::pass::Pass;
+use crate::preflight::{LOST_JOURNAL_FIX, select_groups};
 use crate::progress::Stage;
 use crate::reason::Reason;
 use crate::report::Note;
-use crate::timing::{BRIEFLY, LONGEST_PAUSE, READ_LAG, UNCLEAR_CALL, after, has_lasted};
+use crate::timing::{BRIEFLY, LONGEST_PAUSE, READ_LAG, UNCLEAR_CALL, after};
 use crate::{
     Caught, Class, Context, Error, GroupQuery, Next, Outcome, Payload, Report, Result, Step,
 };
@@ -37,6 +38,7 @@ pub async fn restore(context: Context<'_>, mut payload: Payload) -> Result<Paylo
         Err(_) => return Ok(payload.clone().finish(unchanged(&payload, None))),
     };
     let last_report = store.history.last_report.clone();
+    let is_lost = found.is_none();
     let roll = match (found, last_report) {
         (Some(roll), _) if roll.id == payload.roll_id => roll,
         // This step ran before and its reply was lost, or the execution was redriven.
@@ -52,6 +54,12 @@ pub async fn restore(context: Context<'_>, mut payload: Payload) -> Result<Paylo
 
     payload.locked = true;
     let mut pass = Pass::new(context, &request, store, roll);
+    if is_lost {
+        pass.read_owned_groups().await?;
+        let selection = select_groups(&request, pass.readings.values().cloned().collect());
+        let groups = selection.map_or(pass.readings.values().cloned().collect(), |it| it.groups);
+        pass.note_lost_journal(groups.into_iter().map(|it| it.name).collect());
+    }
     match pass.put_back(payload.caught.as_ref()).await {
         Ok(Some(report)) => Ok(payload.finish(report)),
         Ok(None) => {
@@ -71,22 +79,15 @@ pub async fn restore(context: Context<'_>, mut payload: Payload) -> Result<Paylo
 /// Nodes carry their own record, so their marks can still be undone. The rest is unknown.
 fn after_lost_journal(roll_id: &str, context: Context<'_>) -> Roll {
     let now = context.now();
-    let unknown = "may still have its surge, a lifted max size, scale-in protection and AZRebalance suspended";
+
     Roll {
         id: roll_id.to_owned(),
         started_at: now,
         calm_at: after(now, UNCLEAR_CALL),
         ending: Some(Ending::failed(
             "its journal was deleted, and the originals with it",
-            "Put those back by hand; lower desired capacity only after draining.",
+            &format!("{LOST_JOURNAL_FIX}."),
         )),
-        unknown: vec![
-            Note::new("each group that was rolling", unknown),
-            Note::new(
-                "workloads and load balancers",
-                "may still have a changed replica count, or lack a target",
-            ),
-        ],
         ..Roll::default()
     }
 }
@@ -132,9 +133,11 @@ impl Pass<'_> {
             None => Ending::plain(Outcome::Restored),
         });
         let now = self.now();
-        let has_failed = self.roll.ending.as_ref().is_some_and(|it| it.outcome == Outcome::Failed);
+        let has_canary = self.request.canary > 0;
         for record in self.roll.groups.values_mut() {
-            record.suspects |= has_failed && record.stage == Stage::Canary;
+            // However the roll ends, nodes that have passed no canary are unproven.
+            record.suspects |= record.stage == Stage::Canary
+                || (record.stage == Stage::Queued && has_canary && !record.canary.passed);
             record.cancel_drains();
             record.put_back = None;
             record.enter(Stage::Returning, now);
@@ -151,13 +154,10 @@ impl Pass<'_> {
     }
 
     pub(crate) fn restore_deadline(&self) -> jiff::Timestamp {
-        let terminated = self
-            .roll
-            .groups
-            .values()
-            .map(|it| after(it.capacity.changed_at, self.request.drain_timeout));
+        let terminated =
+            self.roll.groups.values().map(|it| after(it.terminated_at, self.request.drain_timeout));
         let until = self.roll.restore_until.unwrap_or_default();
-        // Others' writes count as changes too, and must not keep Restore going for ever.
+        // Others can keep adding surplus, and must not keep Restore going for ever.
         terminated.max().unwrap_or(until).clamp(until, after(until, LONGEST_PAUSE))
     }
 
@@ -229,21 +229,31 @@ impl Pass<'_> {
             .apply_marks(strays.into_iter().map(|name| (name, Wanted::default())).collect())
             .await;
         let marked = self.mark_nodes().await;
-        let is_marking = [self.attempt(unmarked)?, self.attempt(marked)?]
-            .iter()
-            .any(|it| matches!(it, Attempt::Done(false) | Attempt::Later));
+        let mut attempts = vec![self.attempt(unmarked)?, self.attempt(marked)?];
+        for (subject, error) in self.refusals.clone() {
+            let Error::Refused { call, cause } = error else { continue };
+            attempts.push(
+                self.attempt(Err(Error::Refused { call: format!("{call} for {subject}"), cause }))?,
+            );
+        }
+        let is_marking =
+            attempts.iter().any(|it| matches!(it, Attempt::Done(false) | Attempt::Later));
         let is_undoing = !(self.roll.scaled.is_empty() && self.roll.deregistered.is_empty())
             && self.roll.unfinished.is_empty();
-        // The next roll knows nothing of these evictions, and would add its own.
-        let timeout = self.request.workload_timeout;
-        let is_moving = self
-            .roll
-            .moves
-            .iter()
-            .any(|it| !it.troubled && !has_lasted(it.progress_at, timeout, now));
+        let is_moving = self.roll.moves.iter().any(|it| self.is_on_its_way(it));
         if is_marking || is_undoing || is_moving {
             self.again_in(BRIEFLY);
             return Ok(None);
+        }
+        let is_asked = self.roll.ending.as_ref().is_some_and(|it| it.outcome == Outcome::Restored);
+        if !self.store.history.originals_lost.is_empty()
+            && (is_asked || !self.roll.unknown.is_empty())
+        {
+            self.read_owned_groups().await?;
+            let mut notes = self.lost_originals();
+            notes
+                .extend(self.roll.unknown.drain(..).filter(|it| !it.subject.starts_with("group ")));
+            self.roll.unknown = notes;
         }
         self.release().await.map(Some)
     }

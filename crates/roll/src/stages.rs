@@ -3,7 +3,7 @@
 use crate::Outcome;
 use crate::capacity::surge_wanted;
 use crate::drain::opening;
-use crate::journal::{Ending, GroupRecord, Purpose};
+use crate::journal::{Ending, GroupRecord, Move, Purpose};
 use crate::pass::Pass;
 use crate::progress::Stage;
 use crate::reason::Reason;
@@ -84,7 +84,7 @@ impl Pass<'_> {
     }
 
     fn see_if_over(&mut self) {
-        let pods_moving = self.roll.moves.iter().any(|it| it.missing > 0);
+        let pods_moving = self.roll.moves.iter().any(Move::is_awaited);
         let is_done = |it: &GroupRecord| it.stage == Stage::Done && it.aim.differs_since.is_none();
         if let Some(since) = self.roll.paused_since {
             if has_lasted(since, LONGEST_PAUSE, self.now()) {
@@ -95,7 +95,7 @@ impl Pass<'_> {
             self.roll.end(Ending::plain(Outcome::Rolled));
         } else if !pods_moving
             && self.is_outside_window()
-            && self.roll.drains().all(|it| it.purpose == Purpose::Canary && it.emptied_at.is_some())
+            && self.roll.drains().all(|it| it.purpose == Purpose::Canary && it.is_drained())
         {
             let next_step = "The next roll inside the window goes on from here.";
             self.roll.end(Ending::because(Outcome::Incomplete, "the window closed", next_step));

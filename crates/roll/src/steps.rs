@@ -136,8 +136,7 @@ fn has_work(pass: &Pass<'_>, step: Step, views: &[View]) -> bool {
                 })
         }
         Step::Terminate => groups.any(|(view, record)| {
-            let is_due =
-                |it| is_ready_to_terminate(record, it, view) || it.terminating_since.is_some();
+            let is_due = |it| is_ready_to_terminate(it, view) || it.terminating_since.is_some();
             record.drains.values().any(is_due)
         }),
         Step::Snapshot | Step::ScaleUp | Step::Restore => true,

@@ -24,7 +24,11 @@ pub const TARGET_RECHECK: SignedDuration = seconds(30);
 pub const CONTROLLER_REACTS: SignedDuration = seconds(30);
 /// How long a failing replacement may go unseen, when a budget stands in for a list of pods.
 pub const TROUBLE_SHOWS: SignedDuration = seconds(10);
-/// An unready pod younger than this, with no error, is starting and not broken.
+/// How long a pod may be silent before its Events are read, and how long until they are again.
+pub const EVENTS_FIRST_READ: SignedDuration = seconds(5);
+pub const EVENTS_READ_AGAIN: SignedDuration = seconds(30);
+/// An unready pod younger than this, with no error, is starting and not broken. A node that has
+/// been Ready for this long is settled, and a set that has been short for this long stays so.
 pub const POD_STARTS: SignedDuration = seconds(120);
 /// Kubernetes itself gives up on an unreachable node's pods after this.
 pub const LONG_UNREACHABLE: SignedDuration = seconds(300);

@@ -1,17 +1,18 @@
 //! Whether a node can take pods.
 
+pub(crate) mod daemons;
 mod deadline;
 
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
+use self::daemons::{Unready, is_newly_ready, unready_daemon};
 
 use crate::journal::{Ending, Profile};
-use crate::model::{CORDON_TAINT, Node, Pod, Readiness};
+use crate::model::{CORDON_TAINT, GroupName, Node, Readiness};
 use crate::pass::Pass;
 use crate::reason::{Reason, detail};
 use crate::survey::View;
-use crate::timing::{BRIEFLY, CONTROLLER_REACTS, has_lasted};
+use crate::timing::BRIEFLY;
 use crate::{PodQuery, Request, Result};
 
 /// What can be told from the Node alone.
@@ -35,41 +36,16 @@ pub(crate) fn obstacle(
     Some(Reason::Tainted(taint.key.clone()))
 }
 
-pub(crate) fn daemon_name(pod: &Pod) -> Option<String> {
-    let owner = pod.controller.as_ref().filter(|owner| owner.kind == "DaemonSet")?;
-    Some(format!("{}/{}", pod.id.namespace, owner.name))
-}
-
-fn is_newly_ready(node: &Node, now: Timestamp) -> bool {
-    node.readiness_since.is_some_and(|at| !has_lasted(at, CONTROLLER_REACTS, now))
-}
-
-/// What a Ready node lacks of what the old ones offered.
-fn shortcoming(
+/// What the pods on the old nodes use, and the node does not offer.
+fn lacking<'p>(
     node: &Node,
-    pods: &[Pod],
     drivers: Option<&BTreeSet<String>>,
-    profile: &Profile,
-    now: Timestamp,
-) -> Option<Reason> {
+    profile: &'p Profile,
+) -> Option<&'p String> {
     let no_driver =
         profile.csi_drivers.iter().find(|it| !drivers.is_some_and(|all| all.contains(*it)));
-    let no_resource =
-        profile.resources.iter().find(|it| node.allocatable.get(*it).is_none_or(|n| *n <= 0));
-    if let Some(lacking) = no_driver.or(no_resource) {
-        return Some(Reason::Lacks(lacking.clone()));
-    }
-    let daemons: Vec<_> =
-        pods.iter().filter_map(|pod| Some((daemon_name(pod)?, pod.ready))).collect();
-    let unready = daemons.iter().filter(|(_, ready)| !ready).map(|(name, _)| name);
-    // A DaemonSet that has sent no pod by now does not select the new nodes.
-    let may_yet_come = is_newly_ready(node, now);
-    let absent = profile
-        .daemons
-        .iter()
-        .filter(|it| may_yet_come && daemons.iter().all(|(name, _)| name != *it));
-    let name = unready.chain(absent).find(|name| !profile.failing_daemons.contains(*name))?;
-    Some(Reason::DaemonNotReady(name.clone()))
+    no_driver
+        .or(profile.resources.iter().find(|it| node.allocatable.get(*it).is_none_or(|n| *n <= 0)))
 }
 
 fn minor_version(version: &str) -> Option<(u32, u32)> {
@@ -85,7 +61,7 @@ impl Pass<'_> {
             }
             let waiting = self.prove_nodes(&view).await?;
             let Some(view) = self.view(&view.name) else { continue };
-            self.bake(&view);
+            self.bake(&view).await?;
             self.await_nodes(&view, waiting).await?;
         }
         Ok(())
@@ -107,12 +83,9 @@ impl Pass<'_> {
             return Ok(waiting);
         }
 
-        let cluster = self.context.cluster;
-        let queries: Vec<_> = ready.iter().map(|(_, node)| PodQuery::OnNode(&node.name)).collect();
-        let pods = self.read_pods(&queries).await?;
-        let needs_drivers = !self.record(&view.name).profile.csi_drivers.is_empty();
-        let drivers = if needs_drivers { cluster.csi_drivers().await? } else { Default::default() };
-        for ((machine, node), pods) in ready.into_iter().zip(pods) {
+        let nodes: Vec<_> = ready.iter().map(|(_, node)| *node).collect();
+        let shortcomings = self.shortcomings(&view.name, &nodes).await?;
+        for ((machine, node), shortcoming) in ready.into_iter().zip(shortcomings) {
             if machine.new && !self.roll.is_restoring() && self.refuses_kubelet(view, node).await? {
                 return Ok(waiting);
             }
@@ -120,9 +93,7 @@ impl Pass<'_> {
             let record = self.record(&view.name);
             let unprotected =
                 (needs_protection && !machine.protected).then_some(Reason::Unprotected);
-            match shortcoming(node, &pods, drivers.get(&node.name), &record.profile, now)
-                .or(unprotected)
-            {
+            match shortcoming.or(unprotected) {
                 Some(reason) => {
                     if is_newly_ready(node, now) {
                         self.again_in(BRIEFLY);
@@ -137,6 +108,36 @@ impl Pass<'_> {
             }
         }
         Ok(waiting)
+    }
+
+    /// For each Ready node, what it lacks of what the old ones offered.
+    pub async fn shortcomings(
+        &self,
+        group: &GroupName,
+        nodes: &[&Node],
+    ) -> Result<Vec<Option<Reason>>> {
+        let (cluster, profile) = (self.context.cluster, &self.roll.groups[group].profile);
+        let queries: Vec<_> = nodes.iter().map(|node| PodQuery::OnNode(&node.name)).collect();
+        let sets = cluster.daemon_sets().await?.unwrap_or_default();
+        let pods = self.read_pods(&queries).await?;
+        let drivers = if profile.csi_drivers.is_empty() {
+            Default::default()
+        } else {
+            cluster.csi_drivers().await?
+        };
+        let mut found = Vec::new();
+        for (node, pods) in nodes.iter().zip(&pods) {
+            let lacking = lacking(node, drivers.get(&node.name), profile);
+            found.push(match (lacking, unready_daemon(node, pods, &sets, profile, self.now())) {
+                (Some(what), _) => Some(Reason::Lacks(what.clone())),
+                (None, Some(Unready::Pod(name, pod))) => {
+                    Some(Reason::DaemonNotReady { name, trouble: self.why_unready(pod).await })
+                }
+                (None, Some(Unready::Absent(name))) => Some(Reason::DaemonAbsent(name)),
+                (None, None) => None,
+            });
+        }
+        Ok(found)
     }
 
     /// Ends the roll if the kubelet is newer than the API server, which Kubernetes does not support.

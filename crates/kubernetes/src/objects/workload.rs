@@ -28,6 +28,7 @@ struct WorkloadSpec {
     min_ready_seconds: Value,
     pod_management_policy: Value,
     update_strategy: Value,
+    ordinals: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -60,6 +61,7 @@ impl WorkloadObject {
         Some(Workload {
             min_ready_seconds: count(&spec.min_ready_seconds).unwrap_or(0),
             is_ordered: is_stateful_set && spec.pod_management_policy != "Parallel",
+            first_ordinal: count(&spec.ordinals["start"]).unwrap_or(0),
             is_updating,
             controller: metadata.controller(),
             id: WorkloadId {

@@ -50,6 +50,31 @@ impl Pass<'_> {
         Ok(())
     }
 
+    /// Asks for one more instance, for a pod that has no place. Returns whether it did.
+    pub fn add_extra(&mut self, view: &View, lack: &Reason) -> bool {
+        let zone = match lack {
+            Reason::NoSpareInZone { zone, .. } => Some(zone),
+            _ => None,
+        };
+        // AWS breaks ties at random, so the other zones may have to draw level and then ahead.
+        let most = zone.map_or(0, |_| 2 * (view.zones.len() as u32).saturating_sub(1)).max(1);
+        let now = self.now();
+        let record = self.record(&view.name);
+        let has_its_surge =
+            view.live() >= view.goal() + surge_wanted(view, view.to_replace(), record.extras);
+        let adds = view.is_settled()
+            && has_its_surge
+            && view.stage != Stage::Returning
+            && record.extras < most;
+        if adds {
+            record.extras += 1;
+            record.zone_wanted = zone.cloned().or(record.zone_wanted.take());
+            record.progress_at = now;
+            self.again_in(0);
+        }
+        adds
+    }
+
     fn surge_held(&self, view: &View) -> u32 {
         // Surplus that a waiting group had before we came is not our surge.
         if view.stage == Stage::Queued

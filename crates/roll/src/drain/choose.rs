@@ -1,11 +1,13 @@
 //! Looks at the pods of the nodes that may go, and starts their drains or holds them back.
 
+use super::disks::{describe, local_volumes};
 use super::opening::{Opening, opening};
-use super::place::Places;
-use super::treatment::{budget_block, moves, own_block};
+use super::place::{Known, depends_on_fellows};
+use super::spares::Spares;
+use super::treatment::{Block, budget_block, moves, outlasts_budget, own_block};
 use super::{PodsByNode, budgets_of};
 use crate::Result;
-use crate::capacity::surge_wanted;
+
 use crate::journal::{Purpose, Reluctance};
 use crate::model::{Budget, InstanceId, NodeName, Pod};
 use crate::pass::Pass;
@@ -14,6 +16,7 @@ use crate::reason::Reason;
 use crate::request::{OnBlocked, format_duration};
 use crate::survey::{Machine, View};
 use crate::timing::{BRIEFLY, SURPLUS_HELD, after};
+use crate::workloads::Tallies;
 
 /// Nodes whose pods are read in vain before a pass leaves the choice to the next.
 const MOST_LOOKS: usize = 12;
@@ -24,7 +27,8 @@ const EMPTIEST_OF: usize = 8;
 struct Search<'s> {
     budgets: &'s [Budget],
     pods: &'s mut PodsByNode,
-    places: Places,
+    spares: &'s mut Spares,
+    tallies: &'s mut Tallies,
     held: Vec<(InstanceId, String, Reason)>,
     looks: usize,
 }
@@ -35,10 +39,11 @@ impl Pass<'_> {
         &mut self,
         budgets: &[Budget],
         pods: &mut PodsByNode,
+        spares: &mut Spares,
+        tallies: &mut Tallies,
     ) -> Result<Vec<(NodeName, String)>> {
         let mut started = Vec::new();
-        let mut search =
-            Search { budgets, pods, places: Places::default(), held: Vec::new(), looks: 0 };
+        let mut search = Search { budgets, pods, spares, tallies, held: Vec::new(), looks: 0 };
         for mut view in self.views() {
             (search.held, search.looks) = (Vec::new(), 0);
             // Most of those that there is room for will go, so they are read in one go.
@@ -108,7 +113,9 @@ impl Pass<'_> {
             let cost = match opening.purpose {
                 Purpose::Surplus => moving.count(),
                 // A canary with no pod to move would show nothing.
-                Purpose::Canary => usize::from(moving.count() == 0),
+                Purpose::Canary => {
+                    usize::from(moving.filter(|pod| pod.ready && pod.has_successor()).count() == 0)
+                }
                 Purpose::Replace => {
                     moving.filter(|pod| contested.iter().any(|it| it.covers(pod))).count()
                 }
@@ -124,15 +131,38 @@ impl Pass<'_> {
 
         let pods: Vec<_> = search.pods[&node].iter().filter(|pod| moves(pod)).collect();
         let may_force = self.request.on_blocked == OnBlocked::Force && !is_surplus;
-        let blocked = self.blocked_pod(&pods, search.budgets);
+        let needs_count = |pod: &&Pod| {
+            pod.is_controlled_by("StatefulSet")
+                || depends_on_fellows(pod)
+                || self.roll.may_have_borrowed_room(pod)
+        };
+        let counted: Vec<_> =
+            pods.iter().copied().filter(needs_count).filter(|_| !machine.is_dead()).collect();
+        self.open_moves(search.tallies, &counted).await?;
+        let blocked = self.blocked_pod(&pods, search.budgets, search.tallies);
         let reluctance = if blocked.is_some() {
             Reluctance::Closed
         } else {
             self.reluctance(&pods, search.budgets)
         };
-        let hold = match blocked.filter(|_| !may_force) {
+        let mut disk = None;
+        if let Some(object) =
+            machine.node.as_ref().filter(|_| !self.may_delete_volumes(Some(machine)))
+        {
+            let all: Vec<_> = search.pods[&node].iter().collect();
+            let volumes = local_volumes(
+                search.spares.volumes(self).await?,
+                object,
+                &all,
+                &Default::default(),
+            );
+            disk = volumes.first().map(|it| Reason::LocalVolume(describe(it)));
+        }
+        let hold = match disk.or(blocked.filter(|_| !may_force)) {
             None if !machine.is_dead() => {
-                search.places.lack(self, view, machine, &pods, search.pods).await?
+                let known =
+                    Known { pods: search.pods, budgets: search.budgets, tallies: search.tallies };
+                self.lack_of_room(search.spares, view, machine, &known).await?
             }
             hold => hold,
         };
@@ -150,11 +180,20 @@ impl Pass<'_> {
         search.budgets.iter().filter(|budget| pods.iter().any(|pod| budget.covers(pod))).collect()
     }
 
-    fn blocked_pod(&self, pods: &[&Pod], budgets: &[Budget]) -> Option<Reason> {
+    fn blocked_pod(&self, pods: &[&Pod], budgets: &[Budget], tallies: &Tallies) -> Option<Reason> {
         pods.iter().find_map(|pod| {
             let surges = self.request.surge_workloads && pod.is_controlled_by("ReplicaSet");
+            let lasts = |block: &Block| {
+                pod.ready && (!outlasts_budget(pod) || matches!(block, Block::TwoBudgets(..)))
+            };
+            // A member that we took is on its way back, and the pace sees to that.
+            let is_own_doing =
+                self.move_of(pod).is_some_and(|index| self.roll.moves[index].is_awaited());
             let block = own_block(pod, self.request)
-                .or_else(|| budget_block(pod, budgets, surges).filter(|_| pod.ready))?;
+                .or_else(|| budget_block(pod, budgets, surges).filter(lasts))
+                .or_else(|| {
+                    self.member_block(pod, tallies).filter(|_| pod.ready && !is_own_doing)
+                })?;
             Some(Reason::PodBlocks { pod: pod.id.clone(), why: block.to_string() })
         })
     }
@@ -166,9 +205,11 @@ impl Pass<'_> {
         let is_closed = |budget: &Budget| {
             budget.disruptions_allowed == 0 && !budget.never_allows() && !is_ours(budget)
         };
-        if pods.iter().any(|pod| pod.ready && budgets_of(pod, budgets).any(is_closed)) {
+        if pods.iter().any(|pod| {
+            pod.ready && !outlasts_budget(pod) && budgets_of(pod, budgets).any(is_closed)
+        }) {
             Reluctance::Closed
-        } else if pods.iter().any(|pod| pod.is_controlled_by("Job")) {
+        } else if pods.iter().any(|pod| pod.runs_once) {
             Reluctance::Job
         } else {
             Reluctance::None
@@ -179,7 +220,8 @@ impl Pass<'_> {
     fn handle_held(&mut self, view: &View, held: Vec<(InstanceId, String, Reason)>) {
         let (now, request) = (self.now(), self.request);
         let record = self.record(&view.name);
-        let is_place = |reason: &Reason| !matches!(reason, Reason::PodBlocks { .. });
+        let is_place =
+            |reason: &Reason| !matches!(reason, Reason::PodBlocks { .. } | Reason::LocalVolume(_));
         let Some((_, _, reason)) =
             held.iter().find(|(.., reason)| is_place(reason)).or(held.first())
         else {
@@ -192,28 +234,10 @@ impl Pass<'_> {
             (_, false) => request.drain_timeout,
         };
         let is_stuck = record.drains.is_empty() && view.is_settled();
-        // AWS breaks ties at random, so the other zones may have to draw level and then ahead.
-        let most_extras = match reason {
-            Reason::NoSpareInZone { .. } => 2 * (view.zones.len() as u32).saturating_sub(1),
-            _ => 0,
-        }
-        .max(1);
-        let has_its_surge =
-            view.live() >= view.goal() + surge_wanted(view, view.to_replace(), record.extras);
-        if is_stuck
-            && has_its_surge
-            && is_place(reason)
-            && view.stage != Stage::Returning
-            && record.extras < most_extras
-        {
-            record.extras += 1;
-            if let Reason::NoSpareInZone { zone, .. } = reason {
-                record.zone_wanted = Some(zone.clone());
-            }
-            record.progress_at = now;
-            self.again_in(0);
+        if is_stuck && is_place(reason) && self.add_extra(view, reason) {
             return;
         }
+        let record = self.record(&view.name);
         record.held_since = is_stuck.then(|| record.held_since.unwrap_or(now));
         let deadline = after(record.held_since.unwrap_or(now), timeout);
         if now < deadline {

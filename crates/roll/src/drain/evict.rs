@@ -1,43 +1,22 @@
-//! Decides which pods may leave now, journals that, and evicts them.
+//! Journals one round of evictions, and sends them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use futures::future::join_all;
 
-use super::treatment::{Treatment, goes_last};
-use super::{Flight, budgets_of};
+use super::round::{Round, Seat};
+use super::spares::Spares;
+use super::treatment::{Treatment, Turn, loss, may_return};
+use super::{Flight, Resident, budgets_of};
 use crate::context::batches;
-use crate::journal::Purpose;
-use crate::model::{Budget, Pod, Readiness};
+use crate::journal::{Purpose, Returns};
+use crate::model::{Budget, Pod};
 use crate::pass::Pass;
 use crate::reason::Reason;
+use crate::report::Note;
 use crate::timing::{CONTROLLER_REACTS, after};
 use crate::workloads::{Tallies, is_starting};
 use crate::{Error, Eviction, Result};
-
-pub(super) struct Departure<'p> {
-    pub flight: usize,
-    pub pod: &'p Pod,
-    /// By deletion, under `onBlocked: force`.
-    forced: bool,
-}
-
-/// A pod, and the index of its node's flight.
-struct Seat<'p> {
-    flight: usize,
-    pod: &'p Pod,
-}
-
-/// What one pass decides, for all nodes in flight.
-#[derive(Default)]
-struct Round<'p> {
-    departures: Vec<Departure<'p>>,
-    /// Pods that wait for others of their budget or workload.
-    queued: Vec<Seat<'p>>,
-    holds: Vec<(usize, Reason)>,
-    /// Disruptions used in this pass, by budget.
-    spent: BTreeMap<String, u32>,
-}
 
 impl Pass<'_> {
     pub(super) async fn evict(
@@ -45,41 +24,53 @@ impl Pass<'_> {
         flights: &mut [Flight],
         budgets: &[Budget],
         tallies: &mut Tallies,
+        spares: &mut Spares,
     ) -> Result<()> {
-        let mut round = Round::default();
-        let due = self.due_pods(flights, &mut round);
+        let mut holds = Vec::new();
+        let mut due = self.due_pods(flights, &mut holds);
         self.start_extra_replicas(flights, &due, tallies).await?;
-
+        due.retain(|it| {
+            let gate = flights[it.flight].gate.clone();
+            gate.map(|reason| holds.push((it.flight, reason))).is_none()
+        });
         // Owners are read only for pods that their budget would let go.
         let is_open = |pod: &Pod| budgets_of(pod, budgets).all(|it| it.disruptions_allowed > 0);
-        let hopeful: Vec<_> = (due.iter())
-            .filter(|it| {
-                it.pod.ready && flights[it.flight].gate.is_none() && (it.forced || is_open(it.pod))
-            })
-            .map(|it| it.pod)
-            .collect();
+        let is_hopeful = |Seat { flight, pod }: &&Seat<'_>| {
+            self.counts(&flights[*flight], pod)
+                && (flights[*flight].forced || !pod.ready || is_open(pod))
+        };
+        let hopeful: Vec<_> = due.iter().filter(is_hopeful).map(|it| it.pod).collect();
         self.open_moves(tallies, &hopeful).await?;
-        for departure in due {
-            let flight = &flights[departure.flight];
-            match flight
-                .gate
-                .clone()
-                .or_else(|| self.hold(flight, &departure, budgets, tallies, &mut round))
-            {
-                Some(reason) => round.holds.push((departure.flight, reason)),
-                None => {
-                    self.note_departure(flight, departure.pod, budgets);
-                    round.departures.push(departure);
-                }
-            }
+
+        let mut round = self.pick(flights, &due, budgets, tallies, spares).await?;
+        for (seat, returns) in &round.departures {
+            self.note_departure(&flights[seat.flight], seat.pod, *returns, budgets, tallies);
+        }
+        for Seat { flight, pod } in &round.with_node {
+            let drain = self.drain_of(&flights[*flight].group, &flights[*flight].instance);
+            drain.into_iter().for_each(|it| it.with_node.extend([pod.id.uid.clone()]));
+            self.again_in(1);
+        }
+        let accepted = self.send(flights, &mut round).await?;
+        let mut progressed = self.progressed(flights, &round.queued, &accepted, budgets, tallies);
+        for (flight, lack) in &round.short_of_room {
+            let view = self.view(&flights[*flight].group).filter(|view| view.limits.surge > 0);
+            // The instance's own deadline runs while it boots.
+            progressed.extend(
+                view.filter(|view| {
+                    self.add_extra(view, lack) || view.count(|it| it.is_booting()) > 0
+                })
+                .map(|_| *flight),
+            );
         }
 
-        let accepted = self.send(flights, &mut round).await?;
-        let progressed = self.progressed(flights, &round.queued, &accepted, budgets, tallies);
-        let mut holds = round.holds;
+        holds.extend(round.holds);
         // What blocks a node says more than what is merely on its way out.
         holds.sort_by_key(|(_, reason)| {
-            matches!(reason, Reason::ShuttingDown(_) | Reason::GoesLast(_))
+            matches!(
+                reason,
+                Reason::ShuttingDown(_) | Reason::GoesLast(_) | Reason::GoesWithNode(_)
+            )
         });
         for (flight, reason) in holds {
             flights[flight].holds.push(reason);
@@ -100,7 +91,7 @@ impl Pass<'_> {
         tallies: &Tallies,
     ) -> Vec<usize> {
         let now = self.now();
-        // A pod that is pinned to the node comes back after every eviction.
+        // A controller that we cannot tell from the last may put pods past the cordon without end.
         let came_back = |seat: &&Seat<'_>| {
             let flight = &flights[seat.flight];
             let drain =
@@ -124,7 +115,11 @@ impl Pass<'_> {
             .collect();
         let is_moving = |seat: &&Seat<'_>| match self.move_of(seat.pod) {
             Some(index) if moving.contains(&index) => true,
-            None if budgets_of(seat.pod, budgets).all(|it| it.disruptions_allowed > 0) => {
+            // Its own workload is whole, so it waits for others: of its owner, or in its way.
+            index
+                if index.is_none_or(|it| self.roll.moves[it].missing == 0)
+                    && budgets_of(seat.pod, budgets).all(|it| it.disruptions_allowed > 0) =>
+            {
                 !accepted.is_empty()
             }
             _ => spent.iter().any(|budget| budget.covers(seat.pod)),
@@ -134,102 +129,95 @@ impl Pass<'_> {
     }
 
     /// The pods whose own turn has come.
-    fn due_pods<'p>(&mut self, flights: &'p [Flight], round: &mut Round<'p>) -> Vec<Departure<'p>> {
+    fn due_pods<'p>(
+        &self,
+        flights: &'p [Flight],
+        holds: &mut Vec<(usize, Reason)>,
+    ) -> Vec<Seat<'p>> {
         let now = self.now();
         let mut due = Vec::new();
         for (index, flight) in flights.iter().enumerate() {
-            let forced = self.drain_of(&flight.group, &flight.instance).is_some_and(|it| it.forced);
-            let is_alive =
-                self.nodes.named(&flight.node).is_some_and(|it| it.readiness == Readiness::Ready);
-            let others_remain = flight.pods.iter().any(|(pod, it)| {
-                *it != Treatment::EvictLast && (pod.is_active() || !goes_last(pod))
-            });
-            for (pod, treatment) in &flight.pods {
+            let first_turn = flight.pods.iter().map(|it| it.turn).min().unwrap_or(Turn::First);
+            for Resident { pod, treatment, turn } in &flight.pods {
                 let id = pod.id.clone();
                 let hold = match treatment {
                     Treatment::Leaving => Some(Reason::ShuttingDown(id)),
-                    Treatment::Blocks(block) if !forced => {
+                    Treatment::Blocks(block) if !flight.forced => {
                         Some(Reason::PodBlocks { pod: id, why: block.to_string() })
                     }
-                    Treatment::Job => Some(Reason::JobRunning(id)),
-                    Treatment::EvictLast if others_remain => Some(Reason::GoesLast(id)),
+                    Treatment::RunsOnce => Some(Reason::RunsOnce(id)),
+                    _ if *turn == Turn::WithNode && (first_turn < *turn || flight.is_kept) => {
+                        Some(Reason::GoesWithNode(id))
+                    }
+                    _ if first_turn < *turn => Some(Reason::GoesLast(id)),
                     // It could turn ready between our list and the eviction, and go uncounted.
-                    _ if is_alive && is_starting(pod, now) => Some(Reason::PodStarting(id)),
+                    _ if flight.is_alive && pod.has_successor() && is_starting(pod, now) => {
+                        Some(Reason::PodStarting { pod: id, trouble: String::new() })
+                    }
                     _ => None,
                 };
                 match hold {
-                    Some(reason) => round.holds.push((index, reason)),
-                    None => due.push(Departure { flight: index, pod, forced }),
+                    Some(reason) => holds.push((index, reason)),
+                    None => due.push(Seat { flight: index, pod }),
                 }
             }
         }
+        // A set's unready members go first.
+        due.sort_by_key(|it| it.pod.ready);
         due
     }
 
-    /// Why the pod may not leave now. If it may, its budget's allowance is taken.
-    fn hold<'p>(
-        &self,
+    fn note_departure(
+        &mut self,
         flight: &Flight,
-        departure: &Departure<'p>,
+        pod: &Pod,
+        returns: Returns,
         budgets: &[Budget],
         tallies: &Tallies,
-        round: &mut Round<'p>,
-    ) -> Option<Reason> {
-        let Departure { pod, forced, .. } = *departure;
-        let workload = self.move_of(pod).map(|index| &self.roll.moves[index]);
-        // A pod that is not ready is no loss; Kubernetes decides if its budget minds.
-        if !pod.ready {
-            return None;
-        }
-        match self.awaits_extra_replica(flight, pod, tallies) {
-            Some(Reason::ExtraReplicaRemoved { .. }) if forced => {}
-            Some(reason) => return Some(reason),
-            None => {}
-        }
-        // An eviction whose reply was lost has had its allowance.
-        if workload.is_some_and(|it| it.evicting.contains_key(&pod.id.uid)) {
-            return None;
-        }
-        let budget = budgets_of(pod, budgets).next();
-        let spent = budget.and_then(|it| round.spent.get(&it.to_string())).copied().unwrap_or(0);
-        let reason =
-            if let Some(budget) = budget.filter(|it| !forced && it.disruptions_allowed <= spent) {
-                let (needs, has) =
-                    (budget.desired_healthy, budget.current_healthy.saturating_sub(spent));
-                Reason::BudgetClosed { pod: pod.id.clone(), budget: budget.to_string(), needs, has }
-            } else if let Some(it) =
-                workload.filter(|it| it.allowance(pod, budget.is_some() && !forced) == 0)
-            {
-                Reason::Paced { pod: pod.id.clone(), workload: it.workload.clone() }
-            } else if workload.is_none() && pod.controller.is_some() {
-                Reason::ManyMoving(pod.id.clone())
-            } else {
-                round.spent.extend(budget.map(|it| (it.to_string(), spent + 1)));
-                return None;
-            };
-        round.queued.push(Seat { flight: departure.flight, pod });
-        Some(reason)
-    }
-
-    fn note_departure(&mut self, flight: &Flight, pod: &Pod, budgets: &[Budget]) {
+    ) {
         let now = self.now();
+        let (index, is_behind) = (
+            self.move_of(pod).filter(|_| self.counts(flight, pod)),
+            self.is_behind_sick_member(pod, tallies),
+        );
         let Some(drain) = self.drain_of(&flight.group, &flight.instance) else { return };
-        let is_canary = drain.purpose == Purpose::Canary;
-        if pod.needs.tolerates_cordon() {
+        let is_watched = drain.purpose == Purpose::Canary && returns != Returns::Perhaps;
+        if may_return(pod) {
             drain.returning_owners.extend(pod.controller.iter().map(|owner| owner.uid.clone()));
         }
-        if let Some(index) = self.move_of(pod).filter(|_| pod.ready) {
-            let it = &mut self.roll.moves[index];
-            it.begin_eviction(pod, now);
-            // An extra replica is judged by the list itself.
-            let is_surged = self.roll.scaled.iter().any(|scaled| scaled.workload == it.workload);
-            it.budget =
-                budgets_of(pod, budgets).next().filter(|_| !is_surged).map(|it| it.name.clone());
-            if is_canary {
-                it.awaited_by.insert(flight.group.clone());
-                it.watched_by.insert(flight.group.clone());
-            }
+        loss(pod, &flight.node)
+            .into_iter()
+            .for_each(|note| self.record(&flight.group).lost.add(note));
+        if is_behind && pod.ready {
+            let reason =
+                "was forced out, and is not made again until the members below it are ready";
+            self.record(&flight.group).lost.add(Note::new(format!("pod {}", pod.id), reason));
         }
+        let Some(index) = index else { return };
+        let it = &mut self.roll.moves[index];
+        it.begin_eviction(pod, &flight.group, &flight.instance, now);
+        // A sick member keeps its set from making this one again, and is not ours to mend.
+        it.returns = it.returns.max(if is_behind { Returns::Perhaps } else { returns });
+        // An extra replica is judged by the list itself.
+        let is_surged = self.roll.scaled.iter().any(|scaled| scaled.workload == it.workload);
+        it.budget = budgets_of(pod, budgets)
+            .next()
+            .filter(|_| !is_surged && !flight.forced)
+            .map(|it| it.name.clone());
+        if is_watched && !is_behind {
+            it.awaited_by.insert(flight.group.clone());
+            it.watched_by.insert(flight.group.clone());
+        }
+    }
+
+    /// The eviction is known to have had no effect.
+    fn retract_departure(&mut self, flight: &Flight, pod: &Pod) {
+        if let Some(index) = self.move_of(pod) {
+            self.roll.moves[index].retract_eviction(pod, &flight.instance);
+        }
+        loss(pod, &flight.node)
+            .iter()
+            .for_each(|note| self.record(&flight.group).lost.retract(note));
     }
 
     /// Returns the departures that were accepted.
@@ -251,37 +239,40 @@ impl Pass<'_> {
                 break;
             }
             self.fence().await?;
-            let calls = batch.iter().map(|it| async move {
-                match cluster.evict(&it.pod.id).await? {
-                    Eviction::Refused(_) if it.forced => {
-                        cluster.delete_pod(&it.pod.id).await.map(|()| Eviction::Accepted)
+            let calls = batch.iter().map(|(Seat { flight, pod }, _)| async move {
+                match cluster.evict(&pod.id).await? {
+                    Eviction::Refused(_) if flights[*flight].forced => {
+                        cluster.delete_pod(&pod.id).await.map(|()| Eviction::Accepted)
                     }
                     answer => Ok(answer),
                 }
             });
             let mut failure = None;
-            for (Departure { flight, pod, .. }, answer) in batch.iter().zip(join_all(calls).await) {
-                let workload = self.move_of(pod);
+            for (&(seat, _), answer) in batch.iter().zip(join_all(calls).await) {
+                let Seat { flight, pod } = seat;
                 match answer {
                     Ok(Eviction::Accepted | Eviction::Gone) => {
-                        tracing::info!(pod = %pod.id, node = %flights[*flight].node, "evicted");
-                        round.holds.push((*flight, Reason::ShuttingDown(pod.id.clone())));
-                        accepted.push(Seat { flight: *flight, pod });
-                        workload.into_iter().for_each(|index| {
-                            self.roll.moves[index].progress_at = self.context.now()
-                        });
+                        tracing::info!(pod = %pod.id, node = %flights[flight].node, "evicted");
+                        round.holds.push((flight, Reason::ShuttingDown(pod.id.clone())));
+                        accepted.push(seat);
+                        if let Some(index) = self.move_of(pod) {
+                            self.roll.moves[index].progress_at = self.context.now();
+                        }
                     }
-                    Ok(Eviction::Refused(message)) => {
+                    Ok(Eviction::Refused(message)) | Err(Error::Refused { cause: message, .. }) => {
                         round.holds.push((
-                            *flight,
+                            flight,
                             Reason::EvictionRefused { pod: pod.id.clone(), message },
                         ));
-                        round.queued.push(Seat { flight: *flight, pod });
-                        workload
-                            .into_iter()
-                            .for_each(|index| self.roll.moves[index].retract_eviction(pod));
+                        round.queued.push(seat);
+                        self.retract_departure(&flights[flight], pod);
                     }
-                    Err(error) => failure = Some(Error::least_clear(failure, error)),
+                    Err(error) => {
+                        if matches!(error, Error::Denied { .. }) {
+                            self.retract_departure(&flights[flight], pod);
+                        }
+                        failure = Some(Error::least_clear(failure, error));
+                    }
                 }
             }
             failure.map_or(Ok(()), Err)?;

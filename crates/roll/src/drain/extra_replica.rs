@@ -1,7 +1,7 @@
 //! Gives a one-replica workload a second pod, and holds the first until that one is ready.
 
 use super::Flight;
-use super::evict::Departure;
+use super::round::Seat;
 use crate::Result;
 use crate::journal::Scaling;
 use crate::model::{Pod, WorkloadId};
@@ -13,33 +13,33 @@ impl Pass<'_> {
     pub(super) async fn start_extra_replicas(
         &mut self,
         flights: &[Flight],
-        due: &[Departure<'_>],
+        due: &[Seat<'_>],
         tallies: &mut Tallies,
     ) -> Result<()> {
-        let may_surge = |it: &&Departure<'_>| {
+        let may_surge = |it: &&Seat<'_>| {
             it.pod.ready && it.pod.is_controlled_by("ReplicaSet") && it.pod.claims.is_empty()
         };
         let candidates: Vec<_> =
             due.iter().filter(|_| self.request.surge_workloads).filter(may_surge).collect();
         tallies.owners.read(self.context.cluster, candidates.iter().map(|it| it.pod)).await?;
         let mut autoscaled: Option<Vec<WorkloadId>> = None;
-        for Departure { flight, pod, .. } in candidates {
+        for Seat { flight, pod } in candidates {
             let Some(lineage) = tallies.owners.lineage(pod).filter(|it| it.can_surge(pod)) else {
                 continue;
             };
             if autoscaled.is_none() {
                 autoscaled = Some(self.context.cluster.autoscaled().await?);
             }
-            if autoscaled.iter().flatten().any(|it| it.is_same(&lineage.top)) {
+            if autoscaled.iter().flatten().any(|it| it.is_same(&lineage.id)) {
                 continue;
             }
             tallies.single.insert(pod.id.uid.clone());
             let flight = &flights[*flight];
-            if self.roll.scaled.iter().all(|it| it.workload != lineage.top)
+            if self.roll.scaled.iter().all(|it| it.workload != lineage.id)
                 && let Some(drain) = self.drain_of(&flight.group, &flight.instance)
                 && drain.surged.insert(pod.id.uid.clone())
             {
-                self.plan_extra_replica(&lineage.top, &pod.id.uid);
+                self.plan_extra_replica(&lineage.id, &pod.id.uid);
             }
         }
         self.apply_replicas().await?;
@@ -87,6 +87,10 @@ impl Pass<'_> {
         // While the count reads 1, the second pod is one that its ReplicaSet is about to remove.
         if is_its_turn && !tallies.single.contains(&id.uid) && others().any(|other| other.ready) {
             return None;
+        }
+        let refusal = self.refusals.get(&workload.to_string());
+        if let Some(error) = refusal {
+            return Some(Reason::Retrying(error.to_string()));
         }
         let trouble =
             others().find_map(|other| other.trouble.as_deref()).map(detail).unwrap_or_default();

@@ -48,7 +48,7 @@ fn outdated<'v>(pass: &Pass<'_>, view: &'v View, canary_chosen: bool) -> Option<
     if !dead.is_empty() {
         return replace(dead);
     }
-    if pass.roll.has_trouble() {
+    if pass.roll.has_trouble() || has_too_many_away(pass, view) {
         return None;
     }
 
@@ -102,8 +102,19 @@ fn outdated<'v>(pass: &Pass<'_>, view: &'v View, canary_chosen: bool) -> Option<
     Some(Opening { purpose, machines })
 }
 
+/// While moved pods do not come back, for any reason or none, no further node is taken (promise 8).
+pub(crate) fn has_too_many_away(pass: &Pass<'_>, view: &View) -> bool {
+    let origins = pass.roll.moves.iter().filter(|it| it.is_awaited()).flat_map(|it| &it.origins);
+    let mut away: BTreeSet<_> =
+        origins.filter(|it| it.group == view.name).map(|it| &it.instance).collect();
+    let is_waiting = !away.is_empty();
+    away.extend(view.machines.iter().filter(|it| it.draining && !it.is_dead()).map(|it| &it.id));
+    is_waiting && away.len() as u32 >= 2 * (view.limits.surge + view.limits.unavailable)
+}
+
 fn surplus<'v>(pass: &Pass<'_>, view: &'v View, suspects: bool) -> Option<Opening<'v>> {
-    if view.count(|it| !it.draining) <= view.goal() {
+    let excess = view.count(|it| !it.draining).saturating_sub(view.goal());
+    if excess == 0 || (!pass.roll.is_restoring() && has_too_many_away(pass, view)) {
         return None;
     }
     let spread = view.per_zone(|it| !it.draining);
@@ -132,10 +143,15 @@ fn surplus<'v>(pass: &Pass<'_>, view: &'v View, suspects: bool) -> Option<Openin
             kind,
             it.reluctance,
             !it.was_draining,
-            it.outdated.is_none(),
+            // Of suspects, those of the version that is on trial.
+            it.outdated.is_none() != (suspects && it.new),
         )
     };
     let mut machines: Vec<_> = view.machines.iter().filter(|it| !it.draining && !it.kept).collect();
+    if suspects && excess <= view.count(|it| it.new && !it.draining) {
+        // No good node is given up for an unproven one that cannot go.
+        machines.retain(|it| is_doomed(it) || (it.unusable.is_some() && view.room() == 0));
+    }
     machines
         .sort_by_key(|it| (rank(it), Reverse(it.node.as_ref().map(|node| node.readiness_since))));
 

@@ -1,57 +1,75 @@
 //! Before a drain: would the node's pods find a place on the nodes that really exist?
 
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
-
-use super::PodsByNode;
+use super::disks::local_volumes;
+use super::spares::{Reach, Spares};
 use super::treatment::moves;
+use super::{PodsByNode, budgets_of};
 use crate::Result;
-use crate::fit::{self, Fit};
-use crate::model::{Node, NodeName, Pod, Volume};
+use crate::fit::{self, Ends, Fit, Room};
+use crate::model::{Budget, Node, Pod, Zone};
 use crate::pass::Pass;
 use crate::progress::Stage;
 use crate::reason::Reason;
 use crate::survey::{Machine, View};
+use crate::workloads::{Tallies, most_away};
 
-/// Read at most once a pass, and only when needed.
-#[derive(Default)]
-pub(super) struct Places {
-    volumes: Option<Vec<Volume>>,
-    on_spares: PodsByNode,
+/// What a pass knows of the pods that might move.
+pub(super) struct Known<'k> {
+    pub pods: &'k PodsByNode,
+    pub budgets: &'k [Budget],
+    pub tallies: &'k Tallies,
 }
 
-impl Places {
+impl Pass<'_> {
     /// Why the machine's pods have nowhere to go.
-    pub async fn lack(
-        &mut self,
-        pass: &Pass<'_>,
+    pub(super) async fn lack_of_room(
+        &self,
+        spares: &mut Spares,
         view: &View,
         machine: &Machine,
-        pods: &[&Pod],
-        looked_at: &PodsByNode,
+        known: &Known<'_>,
     ) -> Result<Option<Reason>> {
-        // With no surge the place comes after the termination, and the request has accepted that.
         let is_replacing = view.stage != Stage::Returning;
+        if !is_replacing
+            && machine.unusable.is_none()
+            && let Some(it) = self.roll.moves.iter().find(|it| it.awaits_room())
+        {
+            return Ok(Some(Reason::KeptForRoom(it.workload.clone())));
+        }
+        // With no surge the place comes after the termination, and the request has accepted that.
         let is_replaced_after =
             view.limits.surge == 0 && view.count(|it| !it.draining) <= view.goal();
-        if pods.is_empty() || (is_replaced_after && is_replacing) {
+        let Some(node) = machine.node.as_deref().filter(|_| !(is_replaced_after && is_replacing))
+        else {
+            return Ok(None);
+        };
+
+        let volumes = spares.volumes(self).await?;
+        let draining = self.roll.drains().filter_map(|it| self.nodes.named(it.node.as_ref()?));
+        let mut displaced = Vec::new();
+        for node in draining.map(|it| &**it).chain([node]) {
+            let pods = known.pods.get(&node.name).into_iter().flatten();
+            let has_local_volume = |pod: &Pod| {
+                !pod.claims.is_empty()
+                    && local_volumes(volumes, node, &[pod], &Default::default())
+                        .iter()
+                        .any(|it| it.is_claimed_by(pod))
+            };
+            displaced.extend(
+                pods.filter(|pod| moves(pod) && pod.has_successor() && !has_local_volume(pod)),
+            );
+        }
+        let borrowers = self.borrowers(&displaced, known.tallies);
+        displaced.retain(|pod| !borrowers.contains(&pod.id.uid));
+        let own: Vec<_> =
+            displaced.iter().copied().filter(|pod| pod.node.as_ref() == Some(&node.name)).collect();
+        if own.is_empty() {
             return Ok(None);
         }
-        let draining: BTreeSet<&NodeName> =
-            pass.roll.drains().filter_map(|it| it.node.as_ref()).collect();
-        let in_flight = draining.iter().filter_map(|node| looked_at.get(*node)).flatten();
-        let displaced: Vec<_> =
-            in_flight.filter(|pod| moves(pod)).chain(pods.iter().copied()).collect();
-
-        let cluster = pass.context.cluster;
-        if self.volumes.is_none() && displaced.iter().any(|pod| !pod.claims.is_empty()) {
-            self.volumes = Some(cluster.volumes().await?);
-        }
-        let volumes = self.volumes.as_deref().unwrap_or_default();
         if is_replacing
             && view.limits.surge > 0
             && !has_spare_in_zone(view, machine)
-            && let Some(pod) = pods.iter().find(|pod| fit::is_tied_to_zone(pod, volumes))
+            && let Some(pod) = own.iter().find(|pod| fit::is_tied_to_zone(pod, volumes))
         {
             return Ok(Some(Reason::NoSpareInZone {
                 pod: pod.id.clone(),
@@ -59,35 +77,74 @@ impl Places {
             }));
         }
 
-        // The newest nodes are the emptiest. Trying them first keeps the reading small.
-        let own = machine.node.as_ref().map(|node| &node.name);
-        let stays = |node: &&Node| Some(&node.name) != own && !draining.contains(&node.name);
-        let free =
-            view.machines.iter().filter(|it| it.is_free()).filter_map(|it| it.node.as_deref());
-        let mut spares: Vec<_> = free.filter(stays).collect();
-        spares.sort_by_key(|node| Reverse(node.readiness_since));
-        spares.truncate(draining.len() + view.room() as usize + view.zones.len());
-        pass.read_missing(spares.iter().map(|node| &node.name), &mut self.on_spares).await?;
-        let running: Vec<_> =
-            spares.iter().filter_map(|node| self.on_spares.get(&node.name)).flatten().collect();
-        if fit::check(&displaced, &spares, &running, volumes) == Fit::Fits {
+        displaced
+            .extend(self.arriving(known.tallies).into_iter().filter(|pod| !pod.is_unschedulable()));
+        let layout = spares.layout(self, Reach::Spares, &[view], &displaced).await?;
+        if fit::check(&displaced, &layout) == Fit::Fits {
             return Ok(None);
         }
-
-        let nodes: Vec<_> = pass.nodes.all().map(|node| &**node).filter(stays).collect();
-        let running: Vec<_> = pass.read_every_pod().await?.iter().collect();
+        let mut layout = spares.layout(self, Reach::All, &[view], &displaced).await?;
+        let dying = self.dying_nodes();
+        layout.others.retain(|it| !dying.contains(&it.name));
         // Pods already in flight may have no place through no fault of this node's.
-        let is_own = |id: &_| pods.iter().any(|pod| pod.id == *id);
-        let fit = match fit::check(&displaced, &nodes, &running, volumes) {
-            Fit::NoPlace(pod, _) if !is_own(&pod) => fit::check(pods, &nodes, &running, volumes),
+        let fit = match fit::check(&displaced, &layout) {
+            Fit::NoPlace(id, _) if own.iter().all(|pod| pod.id != id) => fit::check(&own, &layout),
             fit => fit,
         };
-        Ok(match fit {
-            Fit::Fits => None,
-            Fit::NoPlace(pod, why) => Some(Reason::NoPlace { pod, why }),
-            Fit::Tight(pod) => Some(Reason::Tight(pod)),
-        })
+        let reason = match fit {
+            Fit::Fits => return Ok(None),
+            Fit::NoPlace(pod, why) => Reason::NoPlace { pod, why },
+            Fit::Tight(pod) => Reason::Tight(pod),
+        };
+        if !displaced.iter().any(|pod| depends_on_fellows(pod)) {
+            return Ok(Some(reason));
+        }
+
+        let mut room = Room::new(&displaced, &[], &layout);
+        let mut left = room.move_in_turn(&displaced);
+        left.retain(|pod| own.iter().any(|it| it.id == pod.id));
+        let size = |pod: &Pod| self.move_of(pod).map_or(0, |index| self.roll.moves[index].size());
+        if can_go_with_node(&room, &left, &self.ends(view, &node.name), known.budgets, size) {
+            return Ok(None);
+        }
+        Ok(Some(
+            left.first().and_then(|pod| zone_wanted(&mut room, pod, view, node)).unwrap_or(reason),
+        ))
     }
+}
+
+/// Whether its place turns on where other pods are, and so on the order in which they move.
+pub(super) fn depends_on_fellows(pod: &Pod) -> bool {
+    !pod.needs.spreads.is_empty() || !pod.needs.affinity.is_empty()
+}
+
+/// Whether the pods that are `left` without a place may all be away at once, and have one as soon
+/// as their node is gone. `size` gives the number of ready pods in a pod's workload.
+pub(crate) fn can_go_with_node<'a>(
+    room: &Room<'a>,
+    left: &[&Pod],
+    ends: &Ends<'a>,
+    budgets: &[Budget],
+    size: impl Fn(&Pod) -> u32,
+) -> bool {
+    let may_be_away = |pod: &&Pod| {
+        let fellows = left.iter().filter(|it| it.controller == pod.controller).count() as u32;
+        fellows <= most_away(pod, budgets_of(pod, budgets).next(), size(pod))
+    };
+    left.iter().all(may_be_away) && room.fits_after(left, ends)
+}
+
+/// A spare in this zone is what the pod's spread asks for: its own, if that will do.
+pub(super) fn zone_wanted(
+    room: &mut Room<'_>,
+    pod: &Pod,
+    view: &View,
+    node: &Node,
+) -> Option<Reason> {
+    let open = room.open_zones(pod)?;
+    let own = node.labels.get(crate::model::ZONE_LABEL).map(Zone::new);
+    let zone = own.iter().chain(&view.zones).find(|it| open.contains(it.as_str()))?;
+    Some(Reason::NoSpareInZone { pod: pod.id.clone(), zone: zone.clone() })
 }
 
 /// Whether the zone keeps its share of usable nodes without this one.

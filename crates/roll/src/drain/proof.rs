@@ -1,16 +1,20 @@
-//! Fresh proof that nothing on an instance would be lost with it (promise 1).
+//! Fresh proof that nothing on an instance would be lost with it (promises 1 and 9).
 
 use super::budgets_of;
-use super::treatment::{Treatment, treatment};
+use super::disks::{self, describe, local_volumes};
+use super::treatment::{Treatment, loss, treatment};
 use crate::journal::Drain;
-use crate::model::{Budget, InstanceId, NodeName, Pod};
+use crate::model::{Budget, GroupName, HOSTNAME_LABEL, InstanceId, Node, NodeName, Pod, Volume};
 use crate::pass::Pass;
 use crate::reason::Reason;
+use crate::report::Note;
+use crate::survey::View;
 use crate::workloads::Tallies;
 use crate::{InstanceQuery, PodQuery, Result};
 
 pub(super) enum Proof {
-    Empty,
+    /// With the volumes that the request gives up.
+    Empty(Vec<Note>),
     /// Back to draining.
     NotEmpty,
     NotYet(Reason),
@@ -20,8 +24,10 @@ impl Pass<'_> {
     /// Any error leaves the instance alone: no answer is not proof.
     pub(super) async fn prove_empty(
         &mut self,
+        view: &View,
         instance: &InstanceId,
         drain: &Drain,
+        volumes: &[Volume],
     ) -> Result<Proof> {
         let cluster = self.context.cluster;
         let name = match &drain.node {
@@ -50,7 +56,7 @@ impl Pass<'_> {
                     .map(NodeName::new)
             }
         };
-        let Some(name) = name else { return Ok(Proof::Empty) };
+        let Some(name) = name else { return Ok(Proof::Empty(Vec::new())) };
         let node = cluster.node(&name).await?;
         if node.as_ref().is_some_and(|node| !node.unschedulable) && drain.node.is_some() {
             return Ok(Proof::NotEmpty);
@@ -66,6 +72,24 @@ impl Pass<'_> {
                 _ => return Ok(Proof::NotYet(Reason::ShuttingDown(pod.id.clone()))),
             }
         }
+        // The disk outlives the Node object.
+        let hostname = [(HOSTNAME_LABEL.to_owned(), name.to_string())].into();
+        let node = node.unwrap_or(Node { name, labels: hostname, ..Node::default() });
+        let local = local_volumes(
+            volumes,
+            &node,
+            &pods.iter().collect::<Vec<_>>(),
+            &drain.ephemeral_claims,
+        );
+        let machine = view.machines.iter().find(|it| it.id == *instance);
+        if let Some(volume) = local.first().filter(|_| !self.may_delete_volumes(machine)) {
+            return Ok(Proof::NotYet(Reason::LocalVolume(describe(volume))));
+        }
+        let mut loses: Vec<_> = local.iter().map(|it| disks::loss(it, &node)).collect();
+        loses.extend(
+            returned.iter().filter(|pod| pod.runs_once).filter_map(|pod| loss(pod, &node.name)),
+        );
+
         returned.retain(|pod| pod.ready);
         let budgets = if returned.is_empty() { Vec::new() } else { cluster.budgets().await? };
         for pod in &returned {
@@ -83,33 +107,49 @@ impl Pass<'_> {
                 }));
             }
         }
-        self.pace_returned(&returned).await
+        returned.retain(|pod| pod.has_successor());
+        Ok(self
+            .pace_returned(&view.name, instance, &returned)
+            .await?
+            .map_or(Proof::Empty(loses), Proof::NotYet))
     }
 
     /// Pods that go down with the node count like evicted ones (promise 3).
-    async fn pace_returned(&mut self, pods: &[&Pod]) -> Result<Proof> {
+    async fn pace_returned(
+        &mut self,
+        group: &GroupName,
+        instance: &InstanceId,
+        pods: &[&Pod],
+    ) -> Result<Option<Reason>> {
         if pods.is_empty() {
-            return Ok(Proof::Empty);
+            return Ok(None);
         }
-        self.open_moves(&mut Tallies::default(), pods).await?;
+        let mut tallies = Tallies::default();
+        self.open_moves(&mut tallies, pods).await?;
         for pod in pods {
             let Some(index) = self.move_of(pod) else {
-                return Ok(Proof::NotYet(Reason::ManyMoving(pod.id.clone())));
+                return Ok(Some(Reason::ManyMoving(pod.id.clone())));
             };
             let it = &self.roll.moves[index];
-            if it.missing > 0 && !it.evicting.contains_key(&pod.id.uid) {
-                return Ok(Proof::NotYet(Reason::Paced {
+            if it.evicting.contains_key(&pod.id.uid) {
+                continue;
+            }
+            if it.missing > 0 {
+                return Ok(Some(Reason::Paced {
                     pod: pod.id.clone(),
                     workload: it.workload.clone(),
                 }));
+            }
+            if let Some(block) = self.member_block(pod, &tallies) {
+                return Ok(Some(Reason::PodBlocks { pod: pod.id.clone(), why: block.to_string() }));
             }
         }
         let now = self.now();
         for pod in pods {
             if let Some(index) = self.move_of(pod) {
-                self.roll.moves[index].begin_eviction(pod, now);
+                self.roll.moves[index].begin_eviction(pod, group, instance, now);
             }
         }
-        Ok(Proof::Empty)
+        Ok(None)
     }
 }

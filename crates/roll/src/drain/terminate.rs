@@ -4,21 +4,26 @@ use jiff::Timestamp;
 
 use super::proof::Proof;
 use crate::balancers::Targets;
-use crate::capacity::should_decrement;
-use crate::journal::{Drain, GroupRecord, Purpose};
-use crate::model::{GroupName, InstanceId, NodeName};
+use crate::capacity::{Limits, should_decrement};
+use crate::journal::{Drain, Move, Purpose, Returns};
+use crate::model::{GroupName, InstanceId, NodeName, Volume};
 use crate::pass::Pass;
 use crate::progress::Stage;
 use crate::reason::Reason;
 use crate::survey::View;
 use crate::timing::{BRIEFLY, UNCLEAR_CALL, VOLUMES_DETACH, after};
-use crate::{Result, Termination};
+use crate::workloads::Tallies;
+use crate::{Error, Result, Termination};
 
 /// With a surge, the canary's old node is kept until the bake has passed.
-pub(crate) fn is_ready_to_terminate(record: &GroupRecord, drain: &Drain, view: &View) -> bool {
-    let is_kept =
-        drain.purpose == Purpose::Canary && record.stage == Stage::Canary && view.limits.surge > 0;
-    drain.emptied_at.is_some() && drain.terminating_since.is_none() && !is_kept
+pub(crate) fn is_kept(drain: &Drain, stage: Stage, limits: Limits) -> bool {
+    drain.purpose == Purpose::Canary && stage == Stage::Canary && limits.surge > 0
+}
+
+pub(crate) fn is_ready_to_terminate(drain: &Drain, view: &View) -> bool {
+    drain.emptied_at.is_some()
+        && drain.terminating_since.is_none()
+        && !is_kept(drain, view.stage, view.limits)
 }
 
 impl Pass<'_> {
@@ -28,7 +33,7 @@ impl Pass<'_> {
         for view in self.views() {
             let record = &self.roll.groups[&view.name];
             for (instance, drain) in &record.drains {
-                if is_ready_to_terminate(record, drain, &view) {
+                if is_ready_to_terminate(drain, &view) {
                     ready.push((view.name.clone(), instance.clone(), drain.clone()));
                 }
                 unclear.extend(drain.terminating_since.map(|since| (instance.clone(), since)));
@@ -43,8 +48,12 @@ impl Pass<'_> {
         }
 
         let targets = self.read_targets().await?;
-        let attached =
-            self.attached_claims(ready.iter().any(|(.., drain)| !drain.claims.is_empty())).await?;
+        let volumes = self.context.cluster.volumes().await?;
+        let attached = self
+            .attached_claims(&volumes, ready.iter().any(|(.., drain)| !drain.claims.is_empty()))
+            .await?;
+        let mut tallies = None;
+        let emptied: Vec<_> = ready.iter().map(|(_, instance, _)| instance.clone()).collect();
         for (group, instance, drain) in ready {
             if self.context.out_of_time() {
                 self.again_in(0);
@@ -54,7 +63,7 @@ impl Pass<'_> {
             if let Some((reason, until)) =
                 self.lingering(&group, &instance, &drain, &targets, &attached).await?
             {
-                if matches!(reason, Reason::LastHealthyTarget(_)) {
+                if matches!(reason, Reason::LastHealthyTarget(_) | Reason::Retrying(_)) {
                     self.wait_or_give_up(&group, &instance, &label, &reason, &drain);
                     continue;
                 }
@@ -68,8 +77,23 @@ impl Pass<'_> {
             let Some(view) = self.view(&group).filter(|view| view.doubt.is_none()) else {
                 continue;
             };
-            match self.prove_empty(&instance, &drain).await? {
-                Proof::Empty => self.terminate(&view, &instance).await?,
+            if let Some(reason) = self.keeps_room(&view, &instance, &emptied, &mut tallies).await? {
+                self.wait_or_give_up(&group, &instance, &label, &reason, &drain);
+                continue;
+            }
+            match self.prove_empty(&view, &instance, &drain, &volumes).await? {
+                Proof::Empty(loses) => {
+                    self.drain_of(&group, &instance)
+                        .into_iter()
+                        .for_each(|it| it.loses.clone_from(&loses));
+                    match self.terminate(&view, &instance).await {
+                        Err(error @ Error::Refused { .. }) => {
+                            let reason = Reason::Retrying(error.to_string());
+                            self.wait_or_give_up(&group, &instance, &label, &reason, &drain);
+                        }
+                        result => result?,
+                    }
+                }
                 Proof::NotEmpty => {
                     self.drain_of(&group, &instance)
                         .into_iter()
@@ -84,6 +108,45 @@ impl Pass<'_> {
         Ok(())
     }
 
+    /// An instance that brings no replacement is not given back while a moved pod has no node: if
+    /// that lasts, the node can still take it.
+    async fn keeps_room(
+        &mut self,
+        view: &View,
+        instance: &InstanceId,
+        emptied: &[InstanceId],
+        tallies: &mut Option<Tallies>,
+    ) -> Result<Option<Reason>> {
+        let machine = view.machines.iter().find(|it| it.id == *instance && !it.is_dead());
+        if !machine.is_some_and(|it| should_decrement(view, it, self.is_frozen())) {
+            return Ok(None);
+        }
+        let is_from = |it: &Move, instances: &[InstanceId]| {
+            it.missing > 0
+                && it.returns == Returns::AtOnce
+                && it.origins.iter().any(|it| instances.contains(&it.instance))
+        };
+        if tallies.is_none() {
+            *tallies = Some(self.tally(|it| is_from(it, emptied)).await?);
+        }
+        let now = self.now();
+        let is_unplaced = |it: &&Move| match tallies
+            .as_ref()
+            .filter(|_| is_from(it, std::slice::from_ref(instance)))
+        {
+            Some(tallies) if tallies.is_listed(&it.workload) => {
+                it.has_unplaced(tallies.pods(&it.workload), now)
+            }
+            _ => it.awaits_room(),
+        };
+        Ok(self
+            .roll
+            .moves
+            .iter()
+            .find(is_unplaced)
+            .map(|it| Reason::KeptForRoom(it.workload.clone())))
+    }
+
     fn wait_or_give_up(
         &mut self,
         group: &GroupName,
@@ -96,7 +159,9 @@ impl Pass<'_> {
             after(drain.emptied_at.unwrap_or(drain.progress_at), self.request.drain_timeout);
         if self.now() < deadline {
             self.wait(label, reason, deadline);
-            self.again_in(BRIEFLY);
+            if !matches!(reason, Reason::Retrying(_) | Reason::LocalVolume(_)) {
+                self.again_in(BRIEFLY);
+            }
         } else {
             self.give_up_on(group, instance, label, &format!("could not be terminated: {reason}"));
             self.again_in(0);
@@ -104,16 +169,17 @@ impl Pass<'_> {
     }
 
     /// Each attached volume: its node, its claim as `namespace/name`, and its own name.
-    async fn attached_claims(&self, is_needed: bool) -> Result<Vec<(NodeName, String, String)>> {
+    async fn attached_claims(
+        &self,
+        volumes: &[Volume],
+        is_needed: bool,
+    ) -> Result<Vec<(NodeName, String, String)>> {
         if !is_needed {
             return Ok(Vec::new());
         }
         let attachments = self.context.cluster.attachments().await?;
-        let volumes = self.context.cluster.volumes().await?;
-        let claims: std::collections::BTreeMap<_, _> = volumes
-            .iter()
-            .map(|it| (&it.name, format!("{}/{}", it.claim_namespace, it.claim_name)))
-            .collect();
+        let claims: std::collections::BTreeMap<_, _> =
+            volumes.iter().map(|it| (&it.name, it.claim())).collect();
         Ok(attachments
             .into_iter()
             .filter_map(|it| Some((it.node, claims.get(&it.volume)?.clone(), it.volume)))
@@ -150,6 +216,7 @@ impl Pass<'_> {
         let (now, frozen, group) = (self.now(), self.is_frozen(), &view.name);
         let record = self.record(group);
         let was_spent = record.member(instance).decrement_spent;
+        let changed_at = record.capacity.changed_at;
         let decrement = !was_spent && should_decrement(view, machine, frozen);
         record.member(instance).decrement_spent |= decrement;
         record.drains.entry(instance.clone()).and_modify(|it| it.terminating_since = Some(now));
@@ -181,6 +248,8 @@ impl Pass<'_> {
             Err(error) => {
                 if error.had_no_effect() {
                     record.capacity.retract();
+                    // Nothing has changed, so no deadline moves.
+                    record.capacity.changed_at = changed_at;
                     record.member(instance).decrement_spent = was_spent;
                     record
                         .drains

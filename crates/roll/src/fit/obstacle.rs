@@ -13,6 +13,8 @@ pub(super) enum Obstacle<'a> {
     VolumeElsewhere,
     Lacks(&'a str),
     TooManyPods,
+    HostPort(u16),
+    Spread(&'a str),
     AntiAffinity,
     /// By another pod's anti-affinity.
     Shunned,
@@ -32,6 +34,8 @@ impl Obstacle<'_> {
             Self::VolumeElsewhere => "cannot reach its volume".to_owned(),
             Self::Lacks(resource) => format!("{} {resource}", verb("lacks", "lack")),
             Self::TooManyPods => format!("{has} too many pods"),
+            Self::HostPort(port) => format!("{has} its host port {port} in use"),
+            Self::Spread(key) => format!("{is} ruled out by its topology spread over {key}"),
             Self::AntiAffinity => format!("{is} ruled out by its pod anti-affinity"),
             Self::Shunned => format!("{is} ruled out by another pod's anti-affinity"),
             Self::Affinity => format!("{does} not match its pod affinity"),

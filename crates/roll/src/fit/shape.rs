@@ -15,8 +15,17 @@ pub(super) struct Shape<'a> {
     pub seeks: Vec<TermId>,
     /// Its anti-affinity terms.
     pub shuns: Vec<TermId>,
+    /// One for each of its spread constraints.
+    pub spreads: Vec<TermId>,
     /// Anyone's terms that select it. Filled in once all terms are known.
     pub selected_by: Vec<TermId>,
+}
+
+impl Shape<'_> {
+    /// Whether another pod's landing can open a node to it.
+    pub fn depends_on_others(&self) -> bool {
+        !self.spreads.is_empty() || !self.seeks.is_empty()
+    }
 }
 
 pub(super) fn shapes_of<'a>(
@@ -59,6 +68,7 @@ pub(super) fn shapes_of<'a>(
             volumes,
             seeks: terms.register(&pod.needs.affinity),
             shuns: terms.register(&pod.needs.anti_affinity),
+            spreads: pod.needs.spreads.iter().map(|it| terms.register_spread(&it.term)).collect(),
             selected_by: Vec::new(),
         });
     }

@@ -1,40 +1,62 @@
-//! Pod affinity and anti-affinity: each distinct term once, with the domains where it matters.
+//! Pod affinity, anti-affinity and spread: each distinct term once, with where its pods are.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
+use super::floor::{LEAVING, Outlook};
 use super::obstacle::Obstacle;
 use super::shape::Shape;
 use crate::model::{Node, Operator, Pod, PodTerm};
 
 pub(super) type TermId = usize;
 
-/// Namespaces, topology key and requirements.
-type Identity<'a> = (&'a [String], &'a str, Vec<(&'a str, u8, &'a [String])>);
-/// A namespace, and a label that a pod must have to be selected, if the term has such a one.
-type Clue<'a> = (&'a str, Option<(&'a str, &'a str)>);
-/// The highest priority among the pods concerned, by the value of the topology key.
-type Domains<'a> = HashMap<&'a str, i32>;
+/// A namespace, and a label, that a pod must have to be selected, where the term has such.
+type Clue<'a> = (Option<&'a str>, Option<(&'a str, &'a str)>);
 
-#[derive(Default)]
+/// A number of pods, by priority.
+#[derive(Clone, Default)]
+pub(super) struct Tally(BTreeMap<i32, i32>);
+
+impl Tally {
+    fn add(&mut self, priority: i32, pods: i32) {
+        *self.0.entry(priority).or_default() += pods;
+    }
+
+    pub fn from_priority(&self, least: i32) -> i32 {
+        self.0.range(least..).map(|(_, pods)| pods).sum()
+    }
+}
+
+/// By the value of the topology key.
+type Domains<'a> = HashMap<&'a str, Tally>;
+
+#[derive(Clone, Default)]
 pub(super) struct Terms<'a> {
     entries: Vec<Entry<'a>>,
-    ids: HashMap<Identity<'a>, TermId>,
+    ids: HashMap<&'a PodTerm, TermId>,
     by_clue: HashMap<Clue<'a>, Vec<TermId>>,
 }
 
-struct Entry<'a> {
-    term: &'a PodTerm,
+#[derive(Clone)]
+pub(super) struct Entry<'a> {
+    pub term: &'a PodTerm,
     /// Where pods run that the term selects.
     selected: Domains<'a>,
+    /// The same by site, for a spread: which nodes count differs from pod to pod.
+    pub on_sites: Option<HashMap<usize, Tally>>,
     /// Where pods run that have the term as an anti-affinity.
     shunning: Domains<'a>,
-    /// A pod that it selects is on the move, and might land anywhere.
-    selects_displaced: bool,
+    /// Pods that it selects which are on the move, and might land anywhere.
+    pub displaced: i32,
 }
 
 impl<'a> Entry<'a> {
     fn domain(&self, node: &'a Node) -> Option<&'a str> {
         node.labels.get(&self.term.topology_key).map(String::as_str)
+    }
+
+    fn has(&self, domains: &Domains<'a>, node: &'a Node, least_priority: i32) -> bool {
+        let tally = self.domain(node).and_then(|it| domains.get(it));
+        tally.is_some_and(|it| it.from_priority(least_priority) > 0)
     }
 }
 
@@ -43,76 +65,85 @@ impl<'a> Terms<'a> {
         terms.iter().map(|term| self.id_of(term)).collect()
     }
 
+    pub fn register_spread(&mut self, term: &'a PodTerm) -> TermId {
+        let id = self.id_of(term);
+        self.entries[id].on_sites.get_or_insert_default();
+        id
+    }
+
+    pub fn entry(&self, id: TermId) -> &Entry<'a> {
+        &self.entries[id]
+    }
+
     fn id_of(&mut self, term: &'a PodTerm) -> TermId {
-        let requirements = &term.selector.0;
-        let parts = requirements
-            .iter()
-            .map(|it| (it.key.as_str(), it.operator as u8, it.values.as_slice()));
-        let identity: Identity<'a> =
-            (term.namespaces.as_slice(), term.topology_key.as_str(), parts.collect());
         let fresh = self.entries.len();
-        let id = *self.ids.entry(identity).or_insert(fresh);
+        let id = *self.ids.entry(term).or_insert(fresh);
         if id != fresh {
             return id;
         }
-        self.entries.push(Entry {
-            term,
-            selected: Domains::new(),
-            shunning: Domains::new(),
-            selects_displaced: false,
-        });
-        let labels: Vec<Option<(&'a str, &'a str)>> =
-            match requirements.iter().find(|it| it.operator == Operator::In) {
-                Some(it) => {
-                    it.values.iter().map(|value| Some((it.key.as_str(), value.as_str()))).collect()
-                }
-                None => vec![None],
-            };
-        for namespace in &term.namespaces {
+        let (selected, shunning) = (Domains::new(), Domains::new());
+        self.entries.push(Entry { term, selected, on_sites: None, shunning, displaced: 0 });
+        let labels: Vec<_> = match term.selector.0.iter().find(|it| it.operator == Operator::In) {
+            Some(it) => {
+                it.values.iter().map(|value| Some((it.key.as_str(), value.as_str()))).collect()
+            }
+            None => vec![None],
+        };
+        let namespaces: Vec<_> = match term.namespace_selector {
+            Some(_) => vec![None],
+            None => term.namespaces.iter().map(|it| Some(it.as_str())).collect(),
+        };
+        for namespace in namespaces {
             for &label in &labels {
-                self.by_clue.entry((namespace.as_str(), label)).or_default().push(id);
+                let ids = self.by_clue.entry((namespace, label)).or_default();
+                // A list may name one value twice.
+                ids.extend((ids.last() != Some(&id)).then_some(id));
             }
         }
         id
     }
 
     pub fn selecting(&self, pod: &'a Pod) -> Vec<TermId> {
+        if self.entries.is_empty() {
+            return Vec::new();
+        }
+        let namespace = pod.id.namespace.as_str();
         let labels = pod.labels.iter().map(|(key, value)| Some((key.as_str(), value.as_str())));
-        labels
-            .chain([None])
-            .filter_map(|label| self.by_clue.get(&(pod.id.namespace.as_str(), label)))
-            .flatten()
-            .copied()
-            .filter(|&id| self.entries[id].term.selector.matches(&pod.labels))
-            .collect()
+        let clues =
+            labels.chain([None]).flat_map(|label| [(Some(namespace), label), (None, label)]);
+        let selects =
+            |term: &PodTerm| term.selector.matches(&pod.labels) && term.covers_namespace(namespace);
+        let ids = clues.filter_map(|clue| self.by_clue.get(&clue)).flatten().copied();
+        ids.filter(|&id| selects(self.entries[id].term)).collect()
     }
 
-    pub fn note_displaced(&mut self, selected_by: &[TermId]) {
-        for &id in selected_by {
-            self.entries[id].selects_displaced = true;
+    pub fn note_displaced(&mut self, shape: &Shape<'a>) {
+        for &id in &shape.selected_by {
+            self.entries[id].displaced += shape.pods.len() as i32;
         }
     }
 
+    /// `pods` is 1 for a pod that comes to the site, and -1 for one that leaves it.
     pub fn note_pod(
         &mut self,
-        node: &'a Node,
+        (site, node): (usize, &'a Node),
         priority: i32,
         selected_by: &[TermId],
         shuns: &[TermId],
+        pods: i32,
     ) {
-        let raise = |domains: &mut Domains<'a>, domain: Option<&'a str>| {
-            if let Some(domain) = domain {
-                let highest = domains.entry(domain).or_insert(priority);
-                *highest = priority.max(*highest);
-            }
-        };
         for &id in selected_by {
-            let domain = self.entries[id].domain(node);
-            raise(&mut self.entries[id].selected, domain);
+            let entry = &mut self.entries[id];
+            let Some(domain) = entry.domain(node) else { continue };
+            entry.selected.entry(domain).or_default().add(priority, pods);
+            if let Some(sites) = &mut entry.on_sites {
+                sites.entry(site).or_default().add(priority, pods);
+            }
         }
         for &id in shuns {
-            let domain = self.entries[id].domain(node);
-            raise(&mut self.entries[id].shunning, domain);
+            let entry = &mut self.entries[id];
+            let Some(domain) = entry.domain(node) else { continue };
+            entry.shunning.entry(domain).or_default().add(priority, pods);
         }
     }
 
@@ -121,30 +152,38 @@ impl<'a> Terms<'a> {
         &self,
         shape: &Shape<'a>,
         node: &'a Node,
+        outlook: Outlook,
         least_priority: i32,
     ) -> Option<Obstacle<'a>> {
-        let stands = |domains: &Domains<'a>, domain: Option<&str>| {
-            domain.and_then(|it| domains.get(it)).is_some_and(|highest| *highest >= least_priority)
+        let is_met = |id: &TermId| {
+            let entry = self.entry(*id);
+            // The first of a set of pods that seek each other may go anywhere.
+            let is_first = || {
+                shape.selected_by.contains(id)
+                    && entry.selected.values().all(|it| it.from_priority(LEAVING + 1) == 0)
+            };
+            entry.domain(node).is_some()
+                && match outlook {
+                    Outlook::Hopeful => {
+                        entry.displaced > 0 || entry.has(&entry.selected, node, LEAVING)
+                    }
+                    Outlook::Cautious => {
+                        entry.has(&entry.selected, node, LEAVING + 1) || is_first()
+                    }
+                }
         };
-        let is_met = |entry: &Entry<'a>| {
-            entry
-                .domain(node)
-                .is_some_and(|it| entry.selects_displaced || entry.selected.contains_key(it))
-        };
-        let entry = |id: &TermId| &self.entries[*id];
-        if shape.shuns.iter().map(entry).any(|it| stands(&it.selected, it.domain(node))) {
+        let entry = |id: &TermId| self.entry(*id);
+        if shape.shuns.iter().map(entry).any(|it| it.has(&it.selected, node, least_priority)) {
             Some(Obstacle::AntiAffinity)
         } else if shape
             .selected_by
             .iter()
             .map(entry)
-            .any(|it| stands(&it.shunning, it.domain(node)))
+            .any(|it| it.has(&it.shunning, node, least_priority))
         {
             Some(Obstacle::Shunned)
-        } else if !shape.seeks.iter().map(entry).all(is_met) {
-            Some(Obstacle::Affinity)
         } else {
-            None
+            (!shape.seeks.iter().all(is_met)).then_some(Obstacle::Affinity)
         }
     }
 }

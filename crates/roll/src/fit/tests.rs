@@ -1,17 +1,17 @@
-use super::{Fit, check, homeless, is_tied_to_zone};
+use super::{Fit, Layout, is_tied_to_zone};
 use crate::model::{
-    Labels, Node, NodeName, NodeTerm, Pod, PodTerm, Readiness, Resources, Selector, Taint,
-    Toleration, Volume, ZONE_LABEL,
+    HostPort, Labels, Node, NodeName, NodeTerm, Pod, PodId, PodTerm, Readiness, Resources,
+    Selector, SpreadConstraint, Taint, Toleration, Volume, ZONE_LABEL,
 };
 
-const HOST: &str = "kubernetes.io/hostname";
+pub(super) const HOST: &str = "kubernetes.io/hostname";
 
 fn label(key: &str, value: &str) -> Labels {
     Labels::from([(key.to_owned(), value.to_owned())])
 }
 
 /// With 1000 thousandths of a core, in the zone that is its name's first letter.
-fn node(name: &str) -> Node {
+pub(super) fn node(name: &str) -> Node {
     Node {
         name: NodeName::new(name),
         labels: label(HOST, name).into_iter().chain(label(ZONE_LABEL, &name[..1])).collect(),
@@ -22,7 +22,7 @@ fn node(name: &str) -> Node {
 }
 
 /// Of the app that its name starts with.
-fn pod(name: &str, cpu: i64) -> Pod {
+pub(super) fn pod(name: &str, cpu: i64) -> Pod {
     let mut pod = Pod { labels: label("app", name.split('-').next().unwrap()), ..Pod::default() };
     pod.id.namespace = "shop".to_owned();
     pod.id.name = name.to_owned();
@@ -30,11 +30,11 @@ fn pod(name: &str, cpu: i64) -> Pod {
     pod
 }
 
-fn on(node: &str, pod: Pod) -> Pod {
+pub(super) fn on(node: &str, pod: Pod) -> Pod {
     Pod { node: Some(NodeName::new(node)), ..pod }
 }
 
-fn term(app: &str, topology_key: &str) -> PodTerm {
+pub(super) fn term(app: &str, topology_key: &str) -> PodTerm {
     PodTerm {
         selector: Selector::from_labels(&label("app", app)),
         namespaces: vec!["shop".to_owned()],
@@ -43,9 +43,35 @@ fn term(app: &str, topology_key: &str) -> PodTerm {
     }
 }
 
-fn shunning(term: PodTerm, mut pod: Pod) -> Pod {
+pub(super) fn shunning(term: PodTerm, mut pod: Pod) -> Pod {
     pod.needs.anti_affinity.push(term);
     pod
+}
+
+/// Over the pods of its own app, with a skew of one.
+pub(super) fn spreading(topology_key: &str, mut pod: Pod) -> Pod {
+    let term = term(&pod.labels["app"], topology_key);
+    pod.needs.spreads.push(SpreadConstraint { term, max_skew: 1, ..SpreadConstraint::default() });
+    pod
+}
+
+fn check(displaced: &[&Pod], nodes: &[&Node], running: &[&Pod], volumes: &[Volume]) -> Fit {
+    super::check(
+        displaced,
+        &Layout { nodes: nodes.into(), others: Vec::new(), running: running.into(), volumes },
+    )
+}
+
+fn homeless(
+    displaced: &[&Pod],
+    nodes: &[&Node],
+    running: &[&Pod],
+    volumes: &[Volume],
+) -> Vec<(PodId, String)> {
+    super::homeless(
+        displaced,
+        &Layout { nodes: nodes.into(), others: Vec::new(), running: running.into(), volumes },
+    )
 }
 
 fn seeking(term: PodTerm, mut pod: Pod) -> Pod {
@@ -70,7 +96,7 @@ fn database(cpu: i64) -> Pod {
     Pod { claims: vec!["data".to_owned()], ..pod("db-0", cpu) }
 }
 
-fn refs<T>(list: &[T]) -> Vec<&T> {
+pub(super) fn refs<T>(list: &[T]) -> Vec<&T> {
     list.iter().collect()
 }
 
@@ -246,4 +272,42 @@ fn room_that_another_displaced_pod_would_win_by_preemption_counts_as_a_place() {
 
     assert_eq!(homeless(&[&urgent, &plain], &[&node("a1")], &[&resident], &[]), []);
     assert_eq!(homeless(&[&plain], &[&node("a1")], &[&resident], &[]).len(), 1);
+}
+
+#[test]
+fn a_host_port_is_taken_once_for_each_protocol_and_address() {
+    let listening = |name, protocol: &str, address: &str| {
+        let mut pod = pod(name, 1);
+        pod.needs.host_ports.push(HostPort {
+            port: 80,
+            protocol: protocol.into(),
+            address: address.into(),
+        });
+        pod
+    };
+    let running = [on("a1", listening("web-1", "TCP", "10.0.0.1"))];
+    let beside = |pod| verdict(&[pod], &[node("a1")], &running);
+    assert_eq!(beside(listening("cart-1", "TCP", "")), "1 node has its host port 80 in use");
+    assert_eq!(beside(listening("cart-1", "UDP", "")), "fits");
+    assert_eq!(beside(listening("cart-1", "TCP", "10.0.0.2")), "fits");
+}
+
+#[test]
+fn a_spread_counts_the_nodes_that_its_policies_say() {
+    let mut nodes = ["a1", "b1"].map(node);
+    nodes[1].unschedulable = true;
+    let running = [on("a1", pod("web-1", 1))];
+    let with = |change: fn(&mut Pod)| {
+        let mut pod = spreading(ZONE_LABEL, pod("web-2", 1));
+        change(&mut pod);
+        verdict(&[pod], &nodes, &running) == "fits"
+    };
+    assert!(!with(|_| {}), "a cordoned node is a domain");
+    assert!(with(|pod| pod.needs.spreads[0].honors_taints = true));
+    assert!(with(|pod| pod.needs.spreads[0].max_skew = 2));
+    assert!(with(|pod| pod.needs.node_selector = label(ZONE_LABEL, "a")));
+    assert!(!with(|pod| {
+        pod.needs.node_selector = label(ZONE_LABEL, "a");
+        pod.needs.spreads[0].min_domains = 2;
+    }));
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::is_default;
 use crate::model::{Balancer, InstanceId, NodeName, Uid};
+use crate::report::Note;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -36,7 +37,7 @@ pub(crate) struct Drain {
     /// The deadline has passed under `onBlocked: force`.
     #[serde(skip_serializing_if = "is_default")]
     pub forced: bool,
-    /// Controllers whose evicted pod tolerated the cordon, and such pods from before that.
+    /// Controllers whose evicted pod can come back past the cordon, and such pods from before that.
     #[serde(skip_serializing_if = "is_default")]
     pub returning_owners: BTreeSet<Uid>,
     #[serde(skip_serializing_if = "is_default")]
@@ -47,6 +48,18 @@ pub(crate) struct Drain {
     /// The claims of pods that move, as `namespace/name`.
     #[serde(skip_serializing_if = "is_default")]
     pub claims: BTreeSet<String>,
+    /// Likewise, those of generic ephemeral volumes.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ephemeral_claims: BTreeSet<String>,
+    /// Pods that have no place until the node is gone, and so leave just before it does.
+    #[serde(skip_serializing_if = "is_default")]
+    pub with_node: BTreeSet<Uid>,
+    /// Only such pods are left on a canary's node, and they serve there through the bake.
+    #[serde(skip_serializing_if = "is_default")]
+    pub parked: bool,
+    /// The local volumes that its termination deletes.
+    #[serde(skip_serializing_if = "is_default")]
+    pub loses: Vec<Note>,
     #[serde(skip_serializing_if = "is_default")]
     pub last_target_since: Option<Timestamp>,
     #[serde(skip_serializing_if = "is_default")]
@@ -57,6 +70,13 @@ pub(crate) struct Drain {
     /// known to have had no effect.
     #[serde(skip_serializing_if = "is_default")]
     pub terminating_since: Option<Timestamp>,
+}
+
+impl Drain {
+    /// Every pod has left that can before the termination is due.
+    pub fn is_drained(&self) -> bool {
+        self.emptied_at.is_some() || self.parked
+    }
 }
 
 /// A target that we took out of a balancer attached to the group.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Drain, Purpose, is_default};
+use super::{Drain, Losses, Purpose, is_default};
 use crate::model::{InstanceId, Zone};
 use crate::progress::Stage;
 use crate::target::Target;
@@ -43,6 +43,12 @@ pub(crate) struct GroupRecord {
     pub booting: u32,
     /// Set once Restore has seen everything back, with what stays on purpose.
     pub put_back: Option<Leftover>,
+    /// When an instance that we drained last went.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub terminated_at: Timestamp,
+    /// For the report.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lost: Losses,
 }
 
 /// The target that instances are judged by.
@@ -117,6 +123,7 @@ pub(crate) struct Profile {
     pub resources: BTreeSet<String>,
     /// DaemonSets, as `namespace/name`, that ran on every old node.
     pub daemons: BTreeSet<String>,
+    /// Those that fail on most of the old nodes, and are not held against new ones.
     pub failing_daemons: BTreeSet<String>,
 }
 
@@ -225,6 +232,8 @@ impl GroupRecord {
             remaining: 0,
             booting: 0,
             put_back: None,
+            terminated_at: Timestamp::default(),
+            lost: Losses::default(),
         }
     }
 
@@ -273,6 +282,8 @@ impl GroupRecord {
     pub fn note_gone(&mut self, instance: &InstanceId, now: Timestamp) {
         self.member(instance).gone = true;
         if let Some(drain) = self.drains.remove(instance) {
+            drain.loses.into_iter().for_each(|note| self.lost.add(note));
+            self.terminated_at = now;
             self.replaced += u32::from(drain.outdated);
             self.remaining = self.remaining.saturating_sub(u32::from(drain.outdated));
             self.extras = 0;

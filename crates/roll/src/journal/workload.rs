@@ -6,14 +6,17 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
-use crate::model::{GroupName, Selector, Uid, WorkloadId};
+use crate::model::{GroupName, InstanceId, Selector, Uid, WorkloadId};
 
 /// A workload whose evicted pods have not all been replaced, or that a canary watches.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub(crate) struct Move {
-    /// The top-level owner.
+    /// The pods' own Deployment, Rollout or StatefulSet, or else their top-level owner.
     pub workload: WorkloadId,
+    /// The top-level owner, if that is another.
+    #[serde(skip_serializing_if = "is_default")]
+    pub owner: Option<WorkloadId>,
     pub selector: Selector,
     /// Direct owners known to lead to it.
     pub controllers: BTreeSet<Uid>,
@@ -41,6 +44,62 @@ pub(crate) struct Move {
     pub awaited_by: BTreeSet<GroupName>,
     #[serde(skip_serializing_if = "is_default")]
     pub watched_by: BTreeSet<GroupName>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub min_ready_seconds: u32,
+    /// How many pods were running before we came, ready or not.
+    #[serde(skip_serializing_if = "is_default")]
+    pub running_before: u32,
+    /// When the newest of them was made, by the cluster's clock. Later ones are successors.
+    #[serde(skip_serializing_if = "is_default")]
+    pub newest_before: Timestamp,
+    /// Where the missing pods were, the earliest first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub origins: Vec<Origin>,
+    /// A replacement has no node yet, or has not been made.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unplaced: bool,
+    /// The scheduler has found no node for a replacement.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unschedulable: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub returns: Returns,
+    /// The latest warning Event of a replacement that gives no reason itself, and when we asked.
+    #[serde(skip_serializing_if = "is_default")]
+    pub warning: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub warning_read_at: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Origin {
+    pub group: GroupName,
+    pub instance: InstanceId,
+    pub pods: u32,
+}
+
+/// When an evicted pod can be back.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Returns {
+    #[default]
+    AtOnce,
+    /// It has no place until its old node is gone.
+    AfterTermination,
+    /// Its volume goes with the node. It counts as missing, and the roll does not wait for it.
+    Perhaps,
+}
+
+/// What a workload lacked when the roll began, which is not the roll's doing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Shortfall {
+    pub workload: WorkloadId,
+    /// Pods that had a node.
+    pub placed: u32,
+    /// Pods that were not ready, and those of them that had no node.
+    pub unready: u32,
+    pub unschedulable: u32,
 }
 
 /// A replica count that we changed.

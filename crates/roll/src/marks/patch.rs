@@ -11,7 +11,7 @@ use crate::model::{Labels, Node, Taint};
 const ANNOTATION: &str = "noderoll/marks";
 const OUTDATED_TAINT: &str = "noderoll/outdated";
 const SCALE_DOWN_DISABLED: &str = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
-pub(super) const EXCLUDED_FROM_BALANCERS: &str =
+pub(crate) const EXCLUDED_FROM_BALANCERS: &str =
     "node.kubernetes.io/exclude-from-external-load-balancers";
 pub(crate) const PREDECESSOR_TAINT: &str = "eks-rolling-update";
 

@@ -28,9 +28,8 @@ impl Volume {
     /// Whether its data is on the node's own disk. `pods` are those on the node.
     pub fn is_stored_on(&self, node: &Node, pods: &[&Pod]) -> bool {
         let pins = |it: &Requirement| {
-            let is_narrow =
-                self.is_host_disk && !is_zone_key(&it.key) && !it.key.ends_with("region");
-            it.operator == Operator::In && (is_narrow || names_host(it, node))
+            let is_wide = is_zone_key(&it.key) || it.key.ends_with("region");
+            it.operator == Operator::In && !is_wide && (self.is_host_disk || names_host(it, node))
         };
         let is_pinned = |term: &NodeTerm| {
             term.labels.0.iter().chain(&term.fields.0).any(pins) && term.matches(node)
@@ -46,7 +45,7 @@ fn names_host(requirement: &Requirement, node: &Node) -> bool {
         ["hostname", "host", "node", "nodename", "node-name", "nodeid", "node-id"];
     let is_own = |value: &String| {
         value == node.name.as_str()
-            || (!value.is_empty() && node.provider_id.ends_with(&format!("/{value}")))
+            || node.provider_id.rsplit_once('/').is_some_and(|(_, id)| id == value)
     };
     requirement.key.rsplit('/').next().is_some_and(|key| KEYS.contains(&key))
         || requirement.values.iter().any(is_own)

@@ -71,6 +71,8 @@ pub struct Workload {
     pub min_ready_seconds: u32,
     /// A StatefulSet that makes no pod while one of a lower number is missing or unready.
     pub is_ordered: bool,
+    /// The number of a StatefulSet's first member.
+    pub first_ordinal: u32,
     /// A StatefulSet whose own rolling update has pods left to replace.
     pub is_updating: bool,
 }
@@ -129,15 +131,13 @@ impl Budget {
 
     /// Even with every pod ready, none may leave.
     pub fn never_allows(&self) -> bool {
-        if self.expected_pods == 0 {
-            self.sync_failed
-        } else {
-            self.desired_healthy >= self.expected_pods
-        }
+        self.sync_failed || (self.expected_pods > 0 && self.desired_healthy >= self.expected_pods)
     }
 
     pub fn opens_with_two_replicas(&self) -> bool {
-        self.min_available == Some(1) || self.min_available_percent.is_some_and(|it| it <= 50)
+        !self.sync_failed
+            && (self.min_available == Some(1)
+                || self.min_available_percent.is_some_and(|it| it <= 50))
     }
 }
 

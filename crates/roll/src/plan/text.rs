@@ -59,6 +59,13 @@ impl Plan {
     }
 }
 
+/// The warnings as the plan shows them.
+pub fn warnings_text(warnings: &[Finding]) -> String {
+    let mut page = Page::default();
+    write_findings(&mut page, "Warning: ", warnings, SHOWN);
+    page.to_string()
+}
+
 fn row(group: &GroupPlan) -> [String; 6] {
     let reasons = fold(&group.replace, |node| node.why.as_str());
     let why = match reasons.iter().min_by_key(|nodes| Reverse(nodes.len())) {

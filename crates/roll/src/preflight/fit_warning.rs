@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::census::Census;
 use super::enrol::taint_profile;
 use crate::drain::treatment::moves;
-use crate::fit;
+use crate::fit::{self, Layout};
 use crate::marks::PREDECESSOR_TAINT;
-use crate::model::{Node, NodeName, Pod, Readiness};
+use crate::model::{HOSTNAME_LABEL, Node, NodeName, Pod, Readiness};
 use crate::pass::Pass;
 use crate::plan::{Finding, Plan};
 use crate::survey::View;
@@ -44,9 +44,27 @@ impl Pass<'_> {
         let running: Vec<_> =
             staying.iter().flat_map(|node| census.on(node)).copied().chain(&daemons).collect();
         let nodes: Vec<_> = successors.iter().map(|(_, new)| new).chain(staying).collect();
-        let displaced: Vec<_> =
-            going().flat_map(|node| census.on(node)).copied().filter(|pod| moves(pod)).collect();
-        for (pod, why) in fit::homeless(&displaced, &nodes, &running, &census.volumes) {
+        // The plan has other words for these.
+        let has_local_volume = |pod: &Pod| {
+            let node = pod
+                .node
+                .as_ref()
+                .and_then(|it| self.nodes.named(it))
+                .filter(|_| !pod.claims.is_empty());
+            node.is_some_and(|node| {
+                census
+                    .volumes
+                    .iter()
+                    .any(|it| it.is_claimed_by(pod) && it.is_stored_on(node, &[pod]))
+            })
+        };
+        let displaced: Vec<_> = going()
+            .flat_map(|node| census.on(node))
+            .copied()
+            .filter(|pod| moves(pod) && pod.has_successor() && !has_local_volume(pod))
+            .collect();
+        let layout = Layout { nodes, others: Vec::new(), running, volumes: &census.volumes };
+        for (pod, why) in fit::homeless(&displaced, &layout) {
             plan.warnings.push(Finding::new(
                 format!("pod {pod}"),
                 format!("would have no place if the new nodes are like the old: {why}"),
@@ -58,25 +76,25 @@ impl Pass<'_> {
 
 /// For each kind of node that goes, an empty one like it under another name.
 fn successors(view: &View) -> Vec<(&Node, Node)> {
-    const HOSTNAME: &str = "kubernetes.io/hostname";
     let mut kinds = BTreeMap::new();
     for node in
         view.machines.iter().filter(|it| it.is_to_replace()).filter_map(|it| it.node.as_deref())
     {
-        let labels: Vec<_> = node.labels.iter().filter(|(key, _)| *key != HOSTNAME).collect();
+        let labels: Vec<_> = node.labels.iter().filter(|(key, _)| *key != HOSTNAME_LABEL).collect();
         kinds.entry((labels, &node.allocatable)).or_insert(node);
     }
-    let successor = |old: &Node| {
-        let mut new = Node {
-            name: NodeName::new(format!("after-{}", old.name)),
-            unschedulable: false,
-            readiness: Readiness::Ready,
-            ..old.clone()
-        };
-        new.labels.insert(HOSTNAME.to_owned(), new.name.to_string());
-        let lasting = taint_profile(std::iter::once(old)).taints;
-        new.taints.retain(|it| lasting.contains(&it.key) && it.key != PREDECESSOR_TAINT);
-        new
-    };
     kinds.into_values().map(|old| (old, successor(old))).collect()
+}
+
+pub(super) fn successor(old: &Node) -> Node {
+    let mut new = Node {
+        name: NodeName::new(format!("after-{}", old.name)),
+        unschedulable: false,
+        readiness: Readiness::Ready,
+        ..old.clone()
+    };
+    new.labels.insert(HOSTNAME_LABEL.to_owned(), new.name.to_string());
+    let lasting = taint_profile(std::iter::once(old)).taints;
+    new.taints.retain(|it| lasting.contains(&it.key) && it.key != PREDECESSOR_TAINT);
+    new
 }

@@ -6,10 +6,9 @@ use crate::report::Note;
 use crate::{Options, PodQuery, Result};
 
 impl Pass<'_> {
-    /// For `restore`, which has no other use for the list of pods.
+    /// For a run that replaces nothing, and so has no other use for the list of pods.
     pub(crate) async fn find_own_nodes(&mut self, options: &Options) -> Result<()> {
         if !options.own_names.is_empty() && !self.roll.groups.is_empty() {
-            self.observe().await?;
             let pods = self.context.cluster.pods(PodQuery::All).await?;
             self.keep_own_nodes(options, &pods);
         }

@@ -1,19 +1,20 @@
-//! What the pods on outdated nodes have against the roll, and what it will do to them.
+//! Reads the cluster's pods for the preflight, and decides what becomes of the nodes that they block.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::census::Census;
 use super::permissions::rollout_permissions;
+use super::pod_findings::Findings;
 use super::profile::complete_profile;
-use crate::drain::treatment::{budget_block, moves, own_block};
+use crate::drain::treatment::moves;
 use crate::journal::Reluctance;
-use crate::model::Pod;
+
 use crate::pass::Pass;
 use crate::plan::{Finding, Plan};
 use crate::report::Note;
 use crate::request::OnBlocked;
 use crate::survey::View;
-use crate::workloads::{Owners, is_starting};
+use crate::workloads::{Owners, shortfalls};
 use crate::{Options, PodQuery, Result};
 
 impl Pass<'_> {
@@ -22,17 +23,22 @@ impl Pass<'_> {
         let autoscaled = async {
             if self.request.surge_workloads { cluster.autoscaled().await } else { Ok(Vec::new()) }
         };
-        let (pods, budgets, workloads, autoscaled, volumes, drivers) = futures::try_join!(
+        let (pods, budgets, workloads, autoscaled, volumes, drivers, daemon_sets) = futures::try_join!(
             cluster.pods(PodQuery::All),
             cluster.budgets(),
             cluster.workloads(),
             autoscaled,
             cluster.volumes(),
             cluster.csi_drivers(),
+            cluster.daemon_sets(),
         )?;
         let owners = Owners::of(workloads);
         let mut census = Census {
             by_node: BTreeMap::new(),
+            by_namespace: BTreeMap::new(),
+            awaiting_node: BTreeMap::new(),
+            daemon_sets: daemon_sets.unwrap_or_default(),
+            unmovable: BTreeSet::new(),
             budgets: BTreeMap::new(),
             owners,
             sizes: BTreeMap::new(),
@@ -40,21 +46,42 @@ impl Pass<'_> {
             volumes,
             drivers,
         };
-        for (node, pod) in pods.iter().filter_map(|pod| Some((pod.node.as_ref()?, pod))) {
+        for pod in &pods {
+            census.by_namespace.entry(&pod.id.namespace).or_default().push(pod);
+            let Some(node) = &pod.node else {
+                let host = pod.needs.only_host().filter(|_| pod.is_node_bound());
+                host.into_iter()
+                    .for_each(|host| census.awaiting_node.entry(host).or_default().push(pod));
+                continue;
+            };
             census.by_node.entry(node).or_default().push(pod);
-            if let Some(top) = census.owners.top(pod).filter(|_| moves(pod)) {
-                *census.sizes.entry(top).or_default() += 1;
+            if let Some(workload) = census.owners.workload_of(pod).filter(|_| moves(pod)) {
+                *census.sizes.entry(workload).or_default() += 1;
             }
+        }
+        // A roll that is taken over would find its own evictions among them.
+        if self.roll.groups.values().all(|it| !it.settings.protecting) {
+            self.roll.shortfalls = shortfalls(&pods, &census.owners, self.now());
         }
         for budget in budgets {
             census.budgets.entry(budget.namespace.clone()).or_default().push(budget);
         }
 
         plan.skipped.extend(self.keep_own_nodes(options, &pods));
+        census.unmovable = self.unmovable_spreads(&census);
+        let now = self.now();
         for view in self.views() {
             let record = self.record(&view.name);
             if record.profile.daemons.is_empty() && record.profile.resources.is_empty() {
-                complete_profile(&mut record.profile, &view, &census);
+                complete_profile(&mut record.profile, &view, &census, now);
+            }
+            for name in record.profile.failing_daemons.iter().filter(|_| view.to_replace() > 0) {
+                let effect = format!("fails on most of the old nodes of {}", view.subject());
+                plan.warnings.push(Finding::new(
+                    format!("DaemonSet {name}"),
+                    effect,
+                    "New nodes count as usable without it",
+                ));
             }
             self.check_nodes(&view, &census, plan);
         }
@@ -74,23 +101,23 @@ impl Pass<'_> {
     fn check_nodes(&mut self, view: &View, census: &Census<'_>, plan: &mut Plan) {
         for machine in view.machines.iter().filter(|it| it.is_to_replace()) {
             let Some(node) = &machine.node else { continue };
-            let pods = census.on(node);
+            let Findings { blockers, mut warnings } = self.findings(node, census);
             let mut skipped = None;
-            let mut warnings = Vec::new();
-            for pod in pods.iter().filter(|pod| moves(pod)) {
-                let Some(finding) = self.check_pod(pod, census, &mut warnings) else { continue };
+            for (finding, yields_to_force) in blockers {
                 match self.request.on_blocked {
-                    OnBlocked::Fail => plan.blockers.push(Finding {
-                        object: format!("{} on {}", finding.object, node.name),
-                        ..finding
-                    }),
                     OnBlocked::Skip => {
                         skipped = Some(format!("{} {}", finding.object, finding.effect))
                     }
-                    OnBlocked::Force => warnings.push(Finding {
+                    OnBlocked::Force if yields_to_force => warnings.push(Finding {
                         effect: format!("{}; it will be deleted at drainTimeout", finding.effect),
                         ..finding
                     }),
+                    OnBlocked::Fail | OnBlocked::Force => {
+                        plan.blockers.push(Finding {
+                            object: format!("{} on {}", finding.object, node.name),
+                            ..finding
+                        });
+                    }
                 }
             }
             let record = self.record(&view.name);
@@ -101,77 +128,9 @@ impl Pass<'_> {
                 continue;
             }
             plan.warnings.extend(warnings);
-            if pods.iter().any(|pod| moves(pod) && pod.is_controlled_by("Job")) {
+            if census.on(node).iter().any(|pod| moves(pod) && pod.runs_once) {
                 record.member(&machine.id).reluctance = Reluctance::Job;
             }
         }
-    }
-
-    /// Returns what blocks the pod's node.
-    fn check_pod(
-        &self,
-        pod: &Pod,
-        census: &Census<'_>,
-        warnings: &mut Vec<Finding>,
-    ) -> Option<Finding> {
-        let request = self.request;
-        let budgets = census.budgets.get(&pod.id.namespace).map_or(&[][..], Vec::as_slice);
-        let lineage = census.owners.lineage(pod);
-        let object =
-            lineage.as_ref().map_or_else(|| format!("pod {}", pod.id), |it| it.top.to_string());
-        let can_surge = lineage.as_ref().is_some_and(|it| {
-            it.can_surge(pod) && !census.autoscaled.iter().any(|id| id.is_same(&it.top))
-        });
-        let is_surging = lineage
-            .as_ref()
-            .is_some_and(|it| self.roll.scaled.iter().any(|scaled| scaled.workload == it.top));
-        let serves = pod.ready || is_starting(pod, self.now());
-        let surges = request.surge_workloads && serves && (can_surge || is_surging);
-        let mut warn =
-            |effect: String, fix: &str| warnings.push(Finding::new(&object, effect, fix));
-
-        if lineage.as_ref().is_some_and(|it| census.is_single(it)) && pod.ready && !surges {
-            let fix = if can_surge {
-                "To avoid that, set surgeWorkloads"
-            } else {
-                "To avoid that, give it a second replica"
-            };
-            warn("has one replica and will be down while it moves".to_owned(), fix);
-        }
-        if pod.has_empty_dir && request.delete_empty_dir_data {
-            warn(
-                "will lose its emptyDir data".to_owned(),
-                "To refuse that, set deleteEmptyDirData to false",
-            );
-        }
-        if pod.controller.is_none() && request.evict_bare_pods {
-            warn(
-                "has no controller, and will not come back".to_owned(),
-                "To keep it, unset evictBarePods",
-            );
-        }
-        if !serves {
-            let effect = format!(
-                "is already unhealthy{}",
-                crate::reason::detail(pod.trouble.as_deref().unwrap_or_default())
-            );
-            warn(effect, "The roll does not wait for it to recover");
-        }
-        for budget in budgets.iter().filter(|it| it.disruptions_allowed == 0 && it.covers(pod)) {
-            if budget.operator_owned {
-                warn(
-                    format!("is under budget {budget}, which an operator keeps closed"),
-                    "Its node is cordoned, and the operator gets until drainTimeout to move the pod",
-                );
-            } else if !budget.never_allows() {
-                let effect = format!(
-                    "is under budget {budget}, which needs {} ready pods and has {}",
-                    budget.desired_healthy, budget.current_healthy
-                );
-                warn(effect, "Its nodes go last, and wait until drainTimeout for it to recover");
-            }
-        }
-        let block = own_block(pod, request).or_else(|| budget_block(pod, budgets, surges))?;
-        Some(Finding::new(format!("pod {}", pod.id), &block, block.fix()))
     }
 }

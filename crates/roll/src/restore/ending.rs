@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use crate::journal::{Ending, Leftover};
 use crate::model::GroupName;
 use crate::pass::Pass;
+use crate::preflight::LOST_JOURNAL_FIX;
 use crate::report::{EXIT_NEEDS_RESTORE, GroupReport, Note};
 use crate::request::format_duration;
 use crate::{Caught, Error, Outcome, Payload, Report, Result};
@@ -41,6 +42,10 @@ impl Pass<'_> {
             history.replace_all_before = self.roll.replace_all_before.filter(|_| was_cut_short);
         }
 
+        if report.outcome == Outcome::Rolled && self.roll.unknown.is_empty() {
+            // The plan has warned, and the roll has taken what it found for the originals.
+            history.originals_lost.retain(|name| !self.roll.groups.contains_key(name));
+        }
         if self.roll.unfinished.is_empty() {
             for (name, record) in &self.roll.groups {
                 history.remember(name, record.put_back.clone().unwrap_or_default());
@@ -92,6 +97,7 @@ impl Pass<'_> {
             Outcome::Rolled => format!("Replaced {count} in {took}."),
             Outcome::Incomplete => format!("Replaced {count} in {took}; {cause}."),
             Outcome::Aborted => format!("Roll aborted: {cause}. {count} were replaced."),
+            Outcome::Restored if !roll.unknown.is_empty() => "Undid what was on record.".to_owned(),
             Outcome::Restored => "Undid what the earlier roll left.".to_owned(),
             _ => format!("Roll failed: {cause}. {count} were replaced."),
         };
@@ -108,6 +114,7 @@ impl Pass<'_> {
             _ if !roll.unfinished.is_empty() => {
                 Some("Fix that, then run `noderoll restore`.".to_owned())
             }
+            _ if !roll.unknown.is_empty() => Some(format!("{LOST_JOURNAL_FIX}.")),
             (Outcome::Rolled | Outcome::Restored, _) => left_behind.first().map(|_| {
                 "The next roll takes that over; `noderoll restore` tries again now.".to_owned()
             }),
@@ -128,6 +135,8 @@ impl Pass<'_> {
             oldest_node_seconds: roll.oldest_node_seconds,
             groups,
             skipped: roll.skipped.clone(),
+            lost: roll.groups.values().flat_map(|it| it.lost.notes.clone()).collect(),
+            omitted: roll.groups.values().map(|it| it.lost.omitted).sum(),
             left_behind,
             ..Report::new(&roll.id, &self.request.cluster, outcome, verdict + &state, now)
         }

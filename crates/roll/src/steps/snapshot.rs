@@ -2,7 +2,7 @@
 
 use crate::journal::{Ending, Roll, Store};
 use crate::pass::Pass;
-use crate::plan::Plan;
+use crate::plan::{Finding, Plan};
 use crate::request::format_duration;
 use crate::timing::{READ_LAG, SILENT_HOLDER, after, has_lasted};
 use crate::{Caught, Class, Context, Next, Outcome, Payload, Report, Result, Step};
@@ -10,7 +10,9 @@ use crate::{Caught, Class, Context, Next, Outcome, Payload, Report, Result, Step
 pub async fn snapshot(context: Context<'_>, mut payload: Payload) -> Result<Payload> {
     payload.steps += 1;
     match begin(context, &payload).await {
-        Ok(Begun::Locked(next)) => Ok(Payload { next, locked: true, wait_seconds: 0, ..payload }),
+        Ok(Begun::Locked(next, warnings)) => {
+            Ok(Payload { next, warnings, locked: true, wait_seconds: 0, ..payload })
+        }
         Ok(Begun::TooSoon(wait_seconds)) => {
             Ok(Payload { next: Next::WaitToSnapshot, wait_seconds, ..payload })
         }
@@ -25,7 +27,7 @@ pub async fn snapshot(context: Context<'_>, mut payload: Payload) -> Result<Payl
 }
 
 enum Begun {
-    Locked(Next),
+    Locked(Next, Vec<Finding>),
     /// A reading could still show the last roll's changes, which would pass for originals.
     TooSoon(u32),
     Ended(Box<Report>),
@@ -43,7 +45,7 @@ async fn begin(context: Context<'_>, payload: &Payload) -> Result<Begun> {
     let is_own = found.as_ref().is_some_and(|roll| roll.id == *roll_id);
     if is_own && !options.restore_only && !request.dry_run {
         // This step ran before, and its reply was lost.
-        return Ok(Begun::Locked(Next::ScaleUp));
+        return Ok(Begun::Locked(Next::ScaleUp, Vec::new()));
     }
     if let Some(report) =
         store.history.last_report.as_ref().filter(|it| it.roll_id == *roll_id && !is_own)
@@ -77,23 +79,29 @@ async fn begin(context: Context<'_>, payload: &Payload) -> Result<Begun> {
 
     if options.restore_only && !request.dry_run {
         pass.recall_leftovers().await?;
-        if unfinished.is_none()
-            && pass.roll.groups.is_empty()
-            && pass.stray_nodes().await?.is_empty()
-        {
+        let has_strays = unfinished.is_none() && !pass.stray_nodes().await?.is_empty();
+        if has_strays {
+            pass.read_owned_groups().await?;
+            pass.look_for_lost_journal();
+        }
+        let is_clean = pass.roll.groups.is_empty() && pass.store.history.originals_lost.is_empty();
+        if unfinished.is_none() && is_clean && !has_strays {
             let summary = "Nothing of an earlier roll is left to undo.".to_owned();
             return Ok(Begun::Ended(Box::new(ended(Outcome::NothingToDo, summary, None))));
         }
         if let Some(wait) = too_soon.filter(|_| unfinished.is_none()) {
             return Ok(wait);
         }
-        pass.find_own_nodes(options).await?;
+        if !options.own_names.is_empty() {
+            pass.observe().await?;
+            pass.find_own_nodes(options).await?;
+        }
         pass.roll.end(match &payload.caught {
             Some(Caught::Abort(why) | Caught::Error(why)) => Ending::aborted(why),
             None => Ending::plain(Outcome::Restored),
         });
         pass.close(Step::Snapshot, Ok(())).await?;
-        return Ok(Begun::Locked(Next::Restore));
+        return Ok(Begun::Locked(Next::Restore, Vec::new()));
     }
 
     let plan = pass.examine(options, unfinished.as_deref(), is_running).await?;
@@ -115,7 +123,7 @@ async fn begin(context: Context<'_>, payload: &Payload) -> Result<Begun> {
         pass.roll.note_skipped(note);
     }
     pass.close(Step::Snapshot, Ok(())).await?;
-    Ok(Begun::Locked(Next::ScaleUp))
+    Ok(Begun::Locked(Next::ScaleUp, plan.warnings))
 }
 
 fn reason_not_to_start(
@@ -184,13 +192,18 @@ impl Pass<'_> {
             canary_passed,
             mut groups,
             mut moves,
+            shortfalls,
+            unknown,
             scaled,
             balancers,
             deregistered,
             ..
         } = earlier;
         groups.retain(|name, record| {
-            let Some(leftover) = record.put_back.take().filter(|_| is_all_back) else {
+            // What it lost has yet to be reported.
+            let Some(leftover) =
+                record.put_back.take().filter(|_| is_all_back && record.lost.notes.is_empty())
+            else {
                 return true;
             };
             self.store.history.remember(name, leftover);
@@ -217,6 +230,8 @@ impl Pass<'_> {
             canary_passed,
             groups,
             moves,
+            shortfalls,
+            unknown,
             scaled,
             balancers,
             deregistered,

@@ -27,7 +27,13 @@ impl Pass<'_> {
             .filter_map(|(name, _)| self.readings.get(name).cloned())
             .collect();
         for (name, target) in target::resolve(self.context.cloud, &due).await? {
-            follow(self.record(&name), target, now);
+            let record = self.record(&name);
+            let is_due =
+                record.is_active() && has_lasted(record.aim.checked_at, TARGET_RECHECK, now);
+            follow(record, target, now);
+            if is_due {
+                self.watch_for_refresh(&name).await?;
+            }
         }
 
         for (group, instance, launched_at) in launched {

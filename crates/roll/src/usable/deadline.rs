@@ -1,7 +1,7 @@
 //! Waits for new nodes until `nodeReadyTimeout`, then replaces the duds or ends the roll.
 
 use crate::Result;
-use crate::drain::opening;
+use crate::drain::{has_too_many_away, is_kept, opening};
 use crate::journal::{Ending, Purpose};
 use crate::pass::Pass;
 use crate::progress::Stage;
@@ -80,12 +80,16 @@ impl Pass<'_> {
     /// Whether the group waits for something other than new nodes.
     fn has_other_deadline(&self, view: &View) -> bool {
         let Some(record) = self.roll.groups.get(&view.name) else { return false };
-        let is_kept = |purpose| purpose == Purpose::Canary && view.limits.surge > 0;
+
         self.is_frozen()
-            || record.drains.values().any(|it| !is_kept(it.purpose) || it.emptied_at.is_none())
+            || record
+                .drains
+                .values()
+                .any(|it| !is_kept(it, view.stage, view.limits) || !it.is_drained())
             || record.held_since.is_some()
             || record.canary.bake_until.is_some()
             || self.roll.moves.iter().any(|it| it.troubled || it.awaited_by.contains(&view.name))
+            || has_too_many_away(self, view)
     }
 
     /// One dud among good new instances is bad luck, and gets replaced.

@@ -1,9 +1,9 @@
-//! Finds a pod's workload: its top-level owner.
+//! Finds a pod's workload, and its top-level owner.
 
 use std::collections::BTreeMap;
 
 use crate::context::read_all;
-use crate::model::{Labels, Pod, Selector, Workload, WorkloadId, WorkloadLookup};
+use crate::model::{Pod, Selector, Workload, WorkloadId, WorkloadLookup};
 use crate::{Cluster, Result};
 
 /// Owner references can form a loop.
@@ -17,7 +17,10 @@ pub(crate) struct Owners {
 
 /// A pod's chain of owners, summed up.
 pub(crate) struct Lineage {
-    pub top: WorkloadId,
+    /// The pod's own Deployment, Rollout or StatefulSet, or else its top-level owner.
+    pub id: WorkloadId,
+    /// The top-level owner, if that is another.
+    pub owner: Option<WorkloadId>,
     /// `None` if it cannot be read.
     pub workload: Option<Workload>,
     pub is_gone: bool,
@@ -32,16 +35,15 @@ impl Lineage {
     /// Selects at least the workload's pods; the whole namespace if nothing better is known.
     pub fn selector(&self, pod: &Pod) -> Selector {
         let own = self.workload.as_ref().and_then(|it| it.selector.clone());
-        own.filter(|it| it.matches(&pod.labels)).unwrap_or_else(|| {
-            let job = pod.labels.iter().filter(|(key, _)| *key == "batch.kubernetes.io/job-name");
-            let labels: Labels = job.map(|(key, value)| (key.clone(), value.clone())).collect();
-            Selector::from_labels(&labels)
-        })
+        own.filter(|it| it.matches(&pod.labels)).unwrap_or_default()
     }
 
     /// Whether a second replica can run beside the only one. Autoscalers are the caller's to check.
     pub fn can_surge(&self, pod: &Pod) -> bool {
-        matches!(self.top.kind.as_str(), "Deployment" | "Rollout")
+        // An operator would take the second replica away.
+        self.owner.is_none()
+            && matches!(self.id.kind.as_str(), "Deployment" | "Rollout")
+            && pod.has_successor()
             && pod.claims.is_empty()
             && self.workload.as_ref().is_some_and(|it| it.replicas == Some(1) && !it.recreates)
     }
@@ -88,20 +90,27 @@ impl Owners {
 
     /// `None` for a bare pod.
     pub fn lineage(&self, pod: &Pod) -> Option<Lineage> {
-        self.top(pod).map(|top| self.lineage_of(top))
+        self.workload_of(pod).map(|id| self.lineage_of(id))
     }
 
-    pub fn top(&self, pod: &Pod) -> Option<WorkloadId> {
-        std::iter::successors(direct_owner(pod), |id| self.parent(id)).take(DEEPEST_CHAIN).last()
+    pub fn workload_of(&self, pod: &Pod) -> Option<WorkloadId> {
+        let chain = || self.chain(direct_owner(pod));
+        let keeps_replicas =
+            |id: &WorkloadId| matches!(id.kind.as_str(), "Deployment" | "Rollout" | "StatefulSet");
+        chain().find(keeps_replicas).or_else(|| chain().last())
     }
 
-    pub fn lineage_of(&self, top: WorkloadId) -> Lineage {
-        let (workload, is_gone) = match self.known.get(&top) {
+    fn chain(&self, first: Option<WorkloadId>) -> impl Iterator<Item = WorkloadId> {
+        std::iter::successors(first, |id| self.parent(id)).take(DEEPEST_CHAIN)
+    }
+
+    pub fn lineage_of(&self, id: WorkloadId) -> Lineage {
+        let (workload, is_gone) = match self.known.get(&id) {
             Some(WorkloadLookup::Found(workload)) => (Some((**workload).clone()), false),
             Some(WorkloadLookup::Gone) => (None, true),
             Some(WorkloadLookup::Unreadable) | None => (None, false),
         };
-        Lineage { top, workload, is_gone }
+        Lineage { owner: self.chain(self.parent(&id)).last(), id, workload, is_gone }
     }
 }
 

@@ -29,14 +29,22 @@ impl Pass<'_> {
             planned.sent_at = now;
         }
         self.commit().await?;
-        while let Some(index) = self.roll.scaled.iter().position(|it| it.state == Scaling::Planned)
-        {
-            let Scaled { workload, original, ours, .. } = self.roll.scaled[index].clone();
+        let is_due = |it: &Scaled, pass: &Self| {
+            it.state == Scaling::Planned && !pass.refusals.contains_key(&it.workload.to_string())
+        };
+        while let Some(index) = self.roll.scaled.iter().position(|it| is_due(it, self)) {
+            let Scaled { workload, original, ours, for_pod, .. } = self.roll.scaled[index].clone();
             let found = self.context.cluster.replicas(&workload).await?;
             if found == Some(original) {
                 self.fence().await?;
                 tracing::info!(%workload, replicas = ours, "scaling");
-                self.context.cluster.set_replicas(&workload, ours).await?;
+                let scaled = self.context.cluster.set_replicas(&workload, ours).await;
+                // The whole roll counts on a paused autoscaler.
+                if for_pod.is_none() {
+                    scaled?;
+                } else if !self.unless_refused(&workload, scaled)? {
+                    continue;
+                }
             } else if found != Some(ours) {
                 // Its owner got there first.
                 self.roll.scaled.remove(index);
@@ -64,7 +72,11 @@ impl Pass<'_> {
             if self.context.cluster.replicas(&scaled.workload).await? == Some(scaled.ours) {
                 self.fence().await?;
                 tracing::info!(workload = %scaled.workload, replicas = scaled.original, "scaling back");
-                self.context.cluster.set_replicas(&scaled.workload, scaled.original).await?;
+                let result =
+                    self.context.cluster.set_replicas(&scaled.workload, scaled.original).await;
+                if !self.unless_refused(&scaled.workload, result)? {
+                    continue;
+                }
             }
             // A late patch from a superseded invocation could still arrive.
             let calm_at = self.roll.calm_at.min(after(scaled.sent_at, UNCLEAR_CALL));

@@ -8,7 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use roll::fit::{self, Fit};
+use roll::fit::{self, Fit, Layout};
 use roll::model::Pod;
 use roll::{Cluster, PodQuery};
 use sandbox::{Kubernetes, Timings, World, wait_for, wait_until};
@@ -130,9 +130,10 @@ fn forecast(world: &World, samples: &[Sample]) -> Result<Vec<Forecast>> {
         let own = pods.iter().filter(|pod| pod.id.namespace == sample.name);
         let (running, displaced): (Vec<&Pod>, Vec<&Pod>) = own.partition(|pod| pod.node.is_some());
         assert_eq!(displaced.len(), sample.displaced.len());
-        let homeless = fit::homeless(&displaced, &nodes, &running, &volumes);
+        let layout = Layout { nodes, others: Vec::new(), running, volumes: &volumes };
+        let homeless = fit::homeless(&displaced, &layout);
         Forecast {
-            verdict: fit::check(&displaced, &nodes, &running, &volumes),
+            verdict: fit::check(&displaced, &layout),
             homeless: homeless.into_iter().map(|(pod, why)| (pod.to_string(), why)).collect(),
             displaced: displaced.into_iter().cloned().collect(),
         }

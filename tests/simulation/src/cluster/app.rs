@@ -147,6 +147,7 @@ impl App {
             recreates: self.spec.recreates && owner.kind != "ReplicaSet",
             min_ready_seconds: self.spec.min_ready.as_secs() as u32,
             is_ordered: self.spec.ordered,
+            first_ordinal: 0,
             is_updating: self.is_updating,
             controller: above.replace(owner),
         };

@@ -9,10 +9,11 @@ use roll::Step;
 use roll::model::NodeName;
 
 use super::capacity::surge;
+use super::pace::Away;
 use super::{Before, READ_LAG, Referee, View};
 use crate::cluster::Victim;
 use crate::world::Caller;
-use crate::{Call, Evicted};
+use crate::{Call, Evicted, Image};
 
 #[derive(Default)]
 pub(super) struct Canary {
@@ -27,14 +28,29 @@ pub(super) struct Canary {
 }
 
 impl Canary {
-    fn watch(&mut self, view: View<'_>) {
+    fn watch(&mut self, view: View<'_>, group: &str, away: &BTreeMap<usize, Away>) {
         let now = view.account.now();
         self.has_passed |= self.healthy_since.is_some_and(|since| since + self.bake_time <= now);
-        let is_healthy = self.moved.iter().all(|(app, before)| {
-            let app = &view.cluster.apps[*app];
+        let is_healthy = self.moved.iter().all(|(index, before)| {
+            let app = &view.cluster.apps[*index];
+            let is_away = away
+                .get(index)
+                .is_some_and(|it| it.nodes.iter().any(|node| self.nodes.contains(node)));
+            // Other groups' drains cause dips too.
+            let fails_here = || {
+                let nodes = view
+                    .cluster
+                    .nodes
+                    .values()
+                    .filter(|it| it.spec.labels.get("group").is_some_and(|it| it == group));
+                let bad = nodes.filter(|it| it.spec.image != Image::Good);
+                bad.flat_map(|it| view.cluster.residents(&it.node.name)).any(|it| {
+                    it.app == *index && it.pod.relapsed && !it.works && it.pod.is_active()
+                })
+            };
+            let is_short = app.serving.len() < (*before).min(app.replicas as usize);
             // A roll takes samples, and may miss a dip that others cause.
-            app.serving.len() >= (*before).min(app.replicas as usize)
-                || app.disturbed_at > Timestamp::MIN
+            !(is_short && (is_away || fails_here())) || app.disturbed_at > Timestamp::MIN
         });
         self.healthy_since = is_healthy.then(|| self.healthy_since.unwrap_or(now));
     }
@@ -42,7 +58,9 @@ impl Canary {
 
 impl Referee {
     pub fn watch_canaries(&mut self, view: View<'_>) {
-        self.canaries.values_mut().filter(|it| !it.has_passed).for_each(|it| it.watch(view));
+        for (group, canary) in self.canaries.iter_mut().filter(|(_, it)| !it.has_passed) {
+            canary.watch(view, group, &self.away);
+        }
     }
 
     /// A group that others resize or break may have to give up nodes before any bake.
@@ -131,6 +149,6 @@ impl Referee {
             return self.blow("promise 8: more pods moved before the canary had passed", detail);
         }
         canary.nodes.insert(node);
-        canary.watch(view);
+        canary.watch(view, group, &self.away);
     }
 }

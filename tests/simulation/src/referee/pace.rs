@@ -16,7 +16,7 @@ use crate::world::Caller;
 #[derive(Default)]
 pub(super) struct Away {
     /// The node of each ready pod that no other has made up for, the earliest first.
-    nodes: VecDeque<NodeName>,
+    pub nodes: VecDeque<NodeName>,
     /// Members that were running, ready or not, and whose successors are not.
     members: usize,
 }
@@ -61,6 +61,13 @@ impl Referee {
             caller.request.on_blocked == OnBlocked::Force && caller.step != Step::Restore;
         let is_paced = (is_stateful || spec.budgets.is_empty()) && app.scaled_at < caller.since;
 
+        if is_forcing
+            && spec.ordered
+            && (0..victim.slot).any(|slot| !victim.serving.contains(&slot))
+        {
+            // The request has given it up, and the report has to say so.
+            return self.losses.extend(was_ready.then(|| pod.to_string()));
+        }
         let away = self.away.entry(victim.app).or_default();
         away.members = (away.members + 1).min(shortage(app));
         let has_members = is_stateful || matches!(spec.probe, Probe::Quorum(_));

@@ -149,8 +149,8 @@ impl Referee {
             return self.blow("promise 3: a pod was evicted that had to stay", pod);
         }
         self.note_cut_short(view, caller, victim, evicted);
-        self.check_canary_eviction(view, caller, victim, evicted);
         self.check_pace(view, caller, victim, evicted);
+        self.check_canary_eviction(view, caller, victim, evicted);
         // The roll took it for broken, and it healed too late for the roll to know.
         if evicted.forced || !evicted.was_ready || victim.ready_since >= caller.since {
             return;

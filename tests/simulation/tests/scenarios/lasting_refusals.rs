@@ -123,7 +123,8 @@ fn restore_spares_an_excluded_instance_though_it_is_the_emptiest() {
         world.tag_instance(node, "pinned");
     }
 
-    let report = world.roll(request().restore_only().take_over().exclude_tags(["pinned"]));
+    let report =
+        world.roll(request().restore_only().take_over().canary(0).exclude_tags(["pinned"]));
 
     assert_ended(&world, &report, Outcome::Restored, 0);
     assert_eq!(world.nodes_of("web"), ["web-1", "web-3"]);

@@ -128,7 +128,7 @@ fn a_storage_agent_goes_last_once_its_operator_has_lifted_the_budget() {
         left.iter().map(|it| it.workload.as_str()).collect::<Vec<_>>(),
         [CART, "storage/agent"]
     );
-    assert_no_harm(&mut world);
+    world.assert_everything_put_back();
 }
 
 #[test]

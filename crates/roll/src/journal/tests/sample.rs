@@ -9,8 +9,8 @@ use serde_json::json;
 
 use crate::journal::{
     Aim, Canary, Capacity, Deregistered, Drain, Due, Ending, GroupRecord, History, Journal,
-    Leftover, LiftedMax, Member, Move, Profile, Purpose, Reluctance, Roll, Scaled, Scaling,
-    Settings, Surplus,
+    Leftover, LiftedMax, Losses, Member, Move, Origin, Profile, Purpose, Reluctance, Returns, Roll,
+    Scaled, Scaling, Settings, Shortfall, Surplus,
 };
 use crate::model::{
     Balancer, GroupName, InstanceId, Labels, NodeName, Selector, Uid, WorkloadId, Zone,
@@ -55,6 +55,7 @@ fn notes(subject: &str, reason: &str) -> Vec<Note> {
 pub(super) fn journal() -> Journal {
     let history = History {
         last_report: Some(report()),
+        originals_lost: [web()].into(),
         leftovers: [(GroupName::new("batch"), leftover())].into(),
         replace_all_before: Some(at(-60)),
         ..Default::default()
@@ -79,6 +80,16 @@ fn roll() -> Roll {
         troubled: true,
         awaited_by: [web()].into(),
         watched_by: [web()].into(),
+        owner: Some(WorkloadId::deployment("shop", "suite")),
+        min_ready_seconds: 5,
+        running_before: 3,
+        newest_before: at(-90),
+        origins: vec![Origin { group: web(), instance: instance(), pods: 1 }],
+        unplaced: true,
+        unschedulable: true,
+        returns: Returns::AfterTermination,
+        warning: Some("FailedMount".to_owned()),
+        warning_read_at: at(9),
         ..Default::default()
     };
     let scaled = |state| Scaled {
@@ -114,6 +125,12 @@ fn roll() -> Roll {
         canary_passed: true,
         groups: [(web(), group())].into(),
         moves: vec![moving],
+        shortfalls: vec![Shortfall {
+            workload: cart.clone(),
+            placed: 2,
+            unready: 1,
+            unschedulable: 1,
+        }],
         scaled: [Scaling::Planned, Scaling::Applied, Scaling::TakenBack].map(scaled).into(),
         balancers: vec![balancer.clone(), Balancer::Classic("legacy".to_owned())],
         deregistered: vec![Deregistered { balancer, instance: instance(), port: Some(30_080) }],
@@ -192,6 +209,8 @@ fn group() -> GroupRecord {
         remaining: 3,
         booting: 1,
         put_back: Some(leftover()),
+        terminated_at: at(6),
+        lost: Losses { notes: notes("pod ci/step", "was cut short"), omitted: 1 },
         ..GroupRecord::new(target(), 4, at(7))
     }
 }
@@ -231,6 +250,10 @@ fn drain() -> Drain {
         residents: [uid(5)].into(),
         surged: [uid(3)].into(),
         claims: ["shop/data-db-0".to_owned()].into(),
+        ephemeral_claims: ["shop/cart-1-scratch".to_owned()].into(),
+        with_node: [uid(6)].into(),
+        parked: true,
+        loses: notes("volume pv-1", "was on the disk of node web-1"),
         last_target_since: Some(at(7)),
         left_balancers_at: Some(at(8)),
         emptied_at: Some(at(9)),
