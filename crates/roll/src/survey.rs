@@ -62,6 +62,7 @@ impl Pass<'_> {
                 record.capacity.absorb(group, record.settings.own_max(group), terminating, read_at);
             }
             None if has_lasted(*record.missing_since.get_or_insert(read_at), PERSISTS, read_at) => {
+                self.roll.lost.absorb(std::mem::take(&mut record.lost));
                 self.roll.groups.remove(name);
                 self.roll.note_skipped(Note::new(format!("group {name}"), "was deleted"));
             }

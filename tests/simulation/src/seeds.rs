@@ -16,6 +16,7 @@ use crate::agenda::seconds;
 use crate::cluster::App;
 use crate::{Call, Detail, Fault, Image, RunId, Violation, World};
 
+const DO_NOT_EVICT: &str = "noderoll/do-not-evict";
 const STALE_READS: &str = "fault: stale reads";
 const ENDINGS: [&str; 12] = [
     "ending: rolled",
@@ -118,10 +119,16 @@ fn play(world: &mut World, story: &Story, calm_at: Timestamp) -> Option<()> {
         world.stop_faults();
         world.fleet.duds.clear();
     });
+    let is_doomed = is_doomed(world, story);
     let first = world.start(story.first_request.clone());
     let mut calm_attempts = 0;
     loop {
         see_out(world, story, calm_at)?;
+        let action = world.writes().iter().find(|it| it.run == first && it.call.is_action());
+        if let Some(call) = action.filter(|_| is_doomed).map(|it| it.call.to_string()) {
+            world.referee.blow("promise 7: a roll started that could not finish", call);
+            return None;
+        }
         if world.status().is_ok_and(|status| status.running.is_some()) {
             calm_attempts += u32::from(world.now() > calm_at + actors::LONGEST_NUISANCE);
             if calm_attempts > 2 {
@@ -140,7 +147,7 @@ fn play(world: &mut World, story: &Story, calm_at: Timestamp) -> Option<()> {
 
     rest(world, actors::LONGEST_NUISANCE.as_secs() + 120)?;
     if story.actors == 0 && !story.has_bad_image && story.has_surge {
-        expect_whole_workloads(world)?;
+        expect_whole_workloads(world, story)?;
     }
     if story.can_finish(world)
         && is_healthy(world)
@@ -202,9 +209,12 @@ fn expect_success(world: &mut World, run: RunId, story: &Story, is_calm: bool) -
 }
 
 /// With nobody else at work and a good image, every pod that a roll moved has come back.
-fn expect_whole_workloads(world: &mut World) -> Option<()> {
+fn expect_whole_workloads(world: &mut World, story: &Story) -> Option<()> {
     let is_short = |app: &&App| {
-        let may_end = !app.spec.is_service() || app.spec.local_volume.is_some();
+        // An ordered set does not make a member again that was forced out behind a sick one.
+        let is_forced =
+            app.spec.ordered && app.spec.crashing > 0 && story.request.on_blocked_is("force");
+        let may_end = !app.spec.is_service() || app.spec.local_volume.is_some() || is_forced;
         !may_end && app.serving.len() < app.serving_at_start
     };
     let lost_a_node = world.terminations().iter().any(|it| !it.by_roll);
@@ -214,6 +224,18 @@ fn expect_whole_workloads(world: &mut World) -> Option<()> {
         world.referee.blow("promise 8: a workload was left short of pods", detail);
     }
     world.violation().is_none().then_some(())
+}
+
+/// A node that has to go holds a pod that may not, and nobody will change that.
+fn is_doomed(world: &World, story: &Story) -> bool {
+    let is_pinned_down = |node: &String| {
+        let pods = world.cluster.pods_on(node);
+        pods.iter().any(|pod| pod.ready && pod.annotations.contains_key(DO_NOT_EVICT))
+    };
+    story.actors == 0
+        && story.first_request.on_blocked_is("fail")
+        && story.is_first_request_plain
+        && outdated(world, story).iter().any(is_pinned_down)
 }
 
 fn outdated(world: &World, story: &Story) -> Vec<String> {

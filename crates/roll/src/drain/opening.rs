@@ -73,6 +73,11 @@ fn outdated<'v>(pass: &Pass<'_>, view: &'v View, canary_chosen: bool) -> Option<
         }
         // Otherwise the group is over its size already, and makes room for the canary.
     }
+    // That room is made with nodes of a version that was dropped before it had proved itself.
+    let is_unproven =
+        |it: &Machine| view.stage == Stage::Canary && purpose == Purpose::Replace && it.new;
+    let has_unproven = waiting().any(|it| is_unproven(it) && it.reluctance < Reluctance::Held);
+    let waiting = || waiting().filter(move |it| !has_unproven || is_unproven(it));
     // They need no room, since the floor does not count them, but their pods need a place.
     let has_slot = view.count(|it| it.draining) < view.limits.surge + view.limits.unavailable;
     let mut unusable: Vec<_> = waiting().filter(|it| has_slot && it.unusable.is_some()).collect();

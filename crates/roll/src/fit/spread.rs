@@ -45,7 +45,7 @@ impl<'a> Floor<'a> {
             for (index, node) in self.nodes().enumerate() {
                 let tally = entry.on_sites.as_ref().and_then(|it| it.get(&index));
                 let [pods, firm] = [LEAVING + 1, least_priority]
-                    .map(|it| tally.map_or(0, |tally| tally.from_priority(it)));
+                    .map(|it| tally.map_or(0, |tally| tally.at_or_above(it)));
                 let is_tainted = || {
                     needs.untolerated(node).is_some()
                         || (self.is_closed(index) && !needs.tolerates_cordon())

@@ -21,7 +21,7 @@ impl Tally {
         *self.0.entry(priority).or_default() += pods;
     }
 
-    pub fn from_priority(&self, least: i32) -> i32 {
+    pub fn at_or_above(&self, least: i32) -> i32 {
         self.0.range(least..).map(|(_, pods)| pods).sum()
     }
 }
@@ -56,7 +56,7 @@ impl<'a> Entry<'a> {
 
     fn has(&self, domains: &Domains<'a>, node: &'a Node, least_priority: i32) -> bool {
         let tally = self.domain(node).and_then(|it| domains.get(it));
-        tally.is_some_and(|it| it.from_priority(least_priority) > 0)
+        tally.is_some_and(|it| it.at_or_above(least_priority) > 0)
     }
 }
 
@@ -160,7 +160,7 @@ impl<'a> Terms<'a> {
             // The first of a set of pods that seek each other may go anywhere.
             let is_first = || {
                 shape.selected_by.contains(id)
-                    && entry.selected.values().all(|it| it.from_priority(LEAVING + 1) == 0)
+                    && entry.selected.values().all(|it| it.at_or_above(LEAVING + 1) == 0)
             };
             entry.domain(node).is_some()
                 && match outlook {

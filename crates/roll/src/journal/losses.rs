@@ -26,6 +26,11 @@ impl Losses {
         }
     }
 
+    pub fn absorb(&mut self, other: Self) {
+        self.omitted += other.omitted;
+        other.notes.into_iter().for_each(|note| self.add(note));
+    }
+
     /// It was noted before a call that had no effect.
     pub fn retract(&mut self, note: &Note) {
         match self.notes.iter().position(|it| it == note) {

@@ -122,6 +122,7 @@ impl Pass<'_> {
                 next_step.or(Some("Clear what holds the skipped nodes, then run again.".to_owned()))
             }
         };
+        let losses = || roll.groups.values().map(|it| &it.lost).chain([&roll.lost]);
         Report {
             exit_code: if needs_restore {
                 EXIT_NEEDS_RESTORE
@@ -135,8 +136,8 @@ impl Pass<'_> {
             oldest_node_seconds: roll.oldest_node_seconds,
             groups,
             skipped: roll.skipped.clone(),
-            lost: roll.groups.values().flat_map(|it| it.lost.notes.clone()).collect(),
-            omitted: roll.groups.values().map(|it| it.lost.omitted).sum(),
+            lost: losses().flat_map(|it| it.notes.clone()).collect(),
+            omitted: losses().map(|it| it.omitted).sum(),
             left_behind,
             ..Report::new(&roll.id, &self.request.cluster, outcome, verdict + &state, now)
         }

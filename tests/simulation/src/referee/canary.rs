@@ -127,9 +127,7 @@ impl Referee {
             return;
         }
         // A drain that was called off leaves the part to another node.
-        canary
-            .nodes
-            .retain(|it| !view.cluster.nodes.get(it).is_some_and(|it| !it.node.unschedulable));
+        canary.nodes.retain(|it| view.cluster.nodes.get(it).is_none_or(|it| it.node.unschedulable));
         if canary.nodes.contains(&node) || canary.nodes.is_empty() {
             // Such pods are not awaited while their old node is kept.
             let spec = &app.spec;

@@ -66,6 +66,10 @@ impl RequestSpec {
     }
 
     /// As with `--take-over`.
+    pub(crate) fn on_blocked_is(&self, policy: &str) -> bool {
+        self.fields["onBlocked"] == policy
+    }
+
     pub fn take_over(self) -> Self {
         self.options(|options| options.take_over = true)
     }

@@ -35,7 +35,7 @@ pub(super) struct Story {
     /// A blocker, or a pod that may have no place to go.
     has_obstacle: bool,
     pub has_surge: bool,
-    is_first_request_plain: bool,
+    pub is_first_request_plain: bool,
     /// More instances than desired, or zones that AWS is about to rebalance.
     starts_unsettled: bool,
 }

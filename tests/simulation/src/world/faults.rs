@@ -8,6 +8,8 @@ use roll::Error;
 use super::Action;
 use crate::{Call, World, span};
 
+type Refusal = Box<dyn Fn(&Call) -> bool>;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     /// A server error, and no effect. The caller cannot tell it from a lost reply.
@@ -69,7 +71,7 @@ pub(super) struct Faults {
     away_until: Option<Timestamp>,
     expired_until: Option<Timestamp>,
     denied: BTreeSet<&'static str>,
-    refused: Vec<Box<dyn Fn(&Call) -> bool>>,
+    refused: Vec<Refusal>,
 }
 
 impl World {

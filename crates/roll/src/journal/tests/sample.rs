@@ -135,6 +135,7 @@ fn roll() -> Roll {
         balancers: vec![balancer.clone(), Balancer::Classic("legacy".to_owned())],
         deregistered: vec![Deregistered { balancer, instance: instance(), port: Some(30_080) }],
         skipped: notes("group spot", "has a warm pool"),
+        lost: Losses { notes: notes("pod ci/build", "was cut short"), omitted: 0 },
         waits: [(Step::CordonAndDrain, vec![wait])].into(),
         ..Default::default()
     }
