@@ -1,7 +1,8 @@
 //! The canary and the alarms: what has to stay healthy for the roll to go on.
 
 use crate::Result;
-use crate::journal::{Ending, Purpose};
+use crate::journal::{Ending, Move, Purpose};
+use crate::model::InstanceId;
 use crate::pass::Pass;
 use crate::progress::Stage;
 use crate::reason::Reason;
@@ -61,6 +62,15 @@ impl Pass<'_> {
         if bake_until.is_some_and(|until| now >= until) {
             // The verdict takes a count of its own.
             self.follow_moves(&[]).await?;
+            self.revisit_all(std::slice::from_ref(view)).await?;
+            let is_from_here = |it: &&mut Move| {
+                let is_new =
+                    |id: &InstanceId| view.machines.iter().any(|it| it.new && it.id == *id);
+                it.is_awaited() && it.origins.iter().any(|it| is_new(&it.instance))
+            };
+            for it in self.roll.moves.iter_mut().filter(is_from_here) {
+                it.watched_by.insert(name.clone());
+            }
         }
         let failing = self.canary_fault(view, bake_until.is_some()).await?;
         let is_short =

@@ -91,7 +91,7 @@ pub(crate) struct Roll {
     pub balancers: Vec<Balancer>,
     pub deregistered: Vec<Deregistered>,
     pub skipped: Vec<Note>,
-    /// The losses of groups that have been deleted since.
+
     #[serde(default, skip_serializing_if = "is_default")]
     pub lost: Losses,
     pub waits: BTreeMap<Step, Vec<Wait>>,

@@ -1,6 +1,5 @@
 //! Moves groups from stage to stage, and sees when the roll is over.
 
-use crate::Outcome;
 use crate::capacity::surge_wanted;
 use crate::drain::opening;
 use crate::journal::{Ending, GroupRecord, Move, Purpose};
@@ -9,6 +8,7 @@ use crate::progress::Stage;
 use crate::reason::Reason;
 use crate::survey::{Machine, View};
 use crate::timing::{LONGEST_PAUSE, PERSISTS, after, has_lasted};
+use crate::{Outcome, Result};
 
 impl Pass<'_> {
     pub fn advance_stages(&mut self) {
@@ -18,7 +18,6 @@ impl Pass<'_> {
         }
         if !self.roll.is_restoring() {
             self.admit(&views);
-            self.see_if_over();
         }
         self.note_doubts();
     }
@@ -83,9 +82,12 @@ impl Pass<'_> {
         }
     }
 
-    fn see_if_over(&mut self) {
-        let pods_moving = self.roll.moves.iter().any(Move::is_awaited);
+    pub async fn see_if_over(&mut self) -> Result<()> {
         let is_done = |it: &GroupRecord| it.stage == Stage::Done && it.aim.differs_since.is_none();
+        if self.roll.groups.values().all(is_done) && !self.roll.moves.iter().any(Move::is_awaited) {
+            self.revisit_all(&self.views()).await?;
+        }
+        let pods_moving = self.roll.moves.iter().any(Move::is_awaited);
         if let Some(since) = self.roll.paused_since {
             if has_lasted(since, LONGEST_PAUSE, self.now()) {
                 self.roll.end(Ending::aborted("it was paused for a day"));
@@ -100,6 +102,7 @@ impl Pass<'_> {
             let next_step = "The next roll inside the window goes on from here.";
             self.roll.end(Ending::because(Outcome::Incomplete, "the window closed", next_step));
         }
+        Ok(())
     }
 
     fn note_doubts(&mut self) {

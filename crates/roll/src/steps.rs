@@ -34,6 +34,7 @@ pub async fn scale_up(context: Context<'_>, payload: Payload) -> Result<Payload>
     in_pass(Step::ScaleUp, context, payload, async |pass| {
         pass.follow_targets().await?;
         pass.advance_stages();
+        pass.see_if_over().await?;
         if pass.roll.ending.is_some() {
             return Ok(());
         }

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 
 pub(crate) use self::nodes::Nodes;
 pub(crate) use self::view::{Machine, View};
-use crate::journal::{GroupRecord, Member};
+use crate::journal::{GroupRecord, Losses, Member};
 use crate::model::{Group, GroupName, InstanceId, Lifecycle};
 use crate::pass::Pass;
 use crate::report::Note;
@@ -57,12 +57,11 @@ impl Pass<'_> {
         match self.readings.get(name) {
             Some(group) => {
                 record.missing_since = None;
-                absorb_instances(record, group, read_at);
+                absorb_instances(record, group, &mut self.roll.lost, read_at);
                 let terminating = record.drains.values().any(|it| it.terminating_since.is_some());
                 record.capacity.absorb(group, record.settings.own_max(group), terminating, read_at);
             }
             None if has_lasted(*record.missing_since.get_or_insert(read_at), PERSISTS, read_at) => {
-                self.roll.lost.absorb(std::mem::take(&mut record.lost));
                 self.roll.groups.remove(name);
                 self.roll.note_skipped(Note::new(format!("group {name}"), "was deleted"));
             }
@@ -101,7 +100,12 @@ impl Pass<'_> {
     }
 }
 
-fn absorb_instances(record: &mut GroupRecord, group: &Group, read_at: Timestamp) {
+fn absorb_instances(
+    record: &mut GroupRecord,
+    group: &Group,
+    lost: &mut Losses,
+    read_at: Timestamp,
+) {
     let own_protection = record.settings.protected_new_before;
     for instance in &group.instances {
         let member = record.members.entry(instance.id.clone()).or_insert_with(|| Member {
@@ -112,7 +116,7 @@ fn absorb_instances(record: &mut GroupRecord, group: &Group, read_at: Timestamp)
         });
         member.missing_since = None;
         match instance.state {
-            Lifecycle::Terminating => record.note_gone(&instance.id, read_at),
+            Lifecycle::Terminating => record.note_gone(&instance.id, lost, read_at),
             Lifecycle::Aside => record.cancel_drain(&instance.id),
             Lifecycle::Pending | Lifecycle::InService => {}
         }
@@ -129,7 +133,7 @@ fn absorb_instances(record: &mut GroupRecord, group: &Group, read_at: Timestamp)
     for instance in vanished {
         let is_ours = record.drains.get(&instance).is_some_and(|it| it.terminating_since.is_some());
         record.member(&instance).vanished = !is_ours;
-        record.note_gone(&instance, read_at);
+        record.note_gone(&instance, lost, read_at);
     }
 
     for (id, drain) in &mut record.drains {

@@ -11,5 +11,5 @@ mod shortfalls;
 
 pub(crate) use self::listing::Tallies;
 pub(crate) use self::owners::{Lineage, Owners};
-pub(crate) use self::pace::{is_starting, most_away};
+pub(crate) use self::pace::{is_failing, is_starting, most_away};
 pub(crate) use self::shortfalls::shortfalls;

@@ -14,7 +14,8 @@ use crate::model::{Budget, Pod};
 use crate::pass::Pass;
 use crate::reason::Reason;
 use crate::report::Note;
-use crate::timing::{CONTROLLER_REACTS, after};
+use crate::survey::Machine;
+use crate::timing::{CONTROLLER_REACTS, after, has_lasted};
 use crate::workloads::{Tallies, is_starting};
 use crate::{Error, Eviction, Result};
 
@@ -55,12 +56,13 @@ impl Pass<'_> {
         let mut progressed = self.progressed(flights, &round.queued, &accepted, budgets, tallies);
         for (flight, lack) in &round.short_of_room {
             let view = self.view(&flights[*flight].group).filter(|view| view.limits.surge > 0);
-            // The instance's own deadline runs while it boots.
+            let (now, timeout) = (self.now(), self.request.node_ready_timeout);
+            let is_coming = |it: &Machine| {
+                it.is_booting() && it.unproven_since.is_some_and(|at| !has_lasted(at, timeout, now))
+            };
             progressed.extend(
-                view.filter(|view| {
-                    self.add_extra(view, lack) || view.count(|it| it.is_booting()) > 0
-                })
-                .map(|_| *flight),
+                view.filter(|view| self.add_extra(view, lack) || view.count(is_coming) > 0)
+                    .map(|_| *flight),
             );
         }
 
@@ -135,9 +137,12 @@ impl Pass<'_> {
         holds: &mut Vec<(usize, Reason)>,
     ) -> Vec<Seat<'p>> {
         let now = self.now();
+        let may_follow = |it: &Resident| it.turn > Turn::First || !it.pod.needs.affinity.is_empty();
         let mut due = Vec::new();
         for (index, flight) in flights.iter().enumerate() {
             let first_turn = flight.pods.iter().map(|it| it.turn).min().unwrap_or(Turn::First);
+            // Pods with affinity to a critical one have no place until it has moved.
+            let is_awaited_elsewhere = flight.pods.iter().all(may_follow);
             for Resident { pod, treatment, turn } in &flight.pods {
                 let id = pod.id.clone();
                 let hold = match treatment {
@@ -149,7 +154,11 @@ impl Pass<'_> {
                     _ if *turn == Turn::WithNode && (first_turn < *turn || flight.is_kept) => {
                         Some(Reason::GoesWithNode(id))
                     }
-                    _ if first_turn < *turn => Some(Reason::GoesLast(id)),
+                    _ if first_turn < *turn
+                        && !(*turn == Turn::Critical && is_awaited_elsewhere) =>
+                    {
+                        Some(Reason::GoesLast(id))
+                    }
                     // It could turn ready between our list and the eviction, and go uncounted.
                     _ if flight.is_alive && pod.has_successor() && is_starting(pod, now) => {
                         Some(Reason::PodStarting { pod: id, trouble: String::new() })
@@ -185,13 +194,11 @@ impl Pass<'_> {
         if may_return(pod) {
             drain.returning_owners.extend(pod.controller.iter().map(|owner| owner.uid.clone()));
         }
-        loss(pod, &flight.node)
-            .into_iter()
-            .for_each(|note| self.record(&flight.group).lost.add(note));
+        loss(pod, &flight.node).into_iter().for_each(|note| self.roll.lost.add(note));
         if is_behind && pod.ready {
             let reason =
                 "was forced out, and is not made again until the members below it are ready";
-            self.record(&flight.group).lost.add(Note::new(format!("pod {}", pod.id), reason));
+            self.roll.lost.add(Note::new(format!("pod {}", pod.id), reason));
         }
         let Some(index) = index else { return };
         let it = &mut self.roll.moves[index];
@@ -215,9 +222,7 @@ impl Pass<'_> {
         if let Some(index) = self.move_of(pod) {
             self.roll.moves[index].retract_eviction(pod, &flight.instance);
         }
-        loss(pod, &flight.node)
-            .iter()
-            .for_each(|note| self.record(&flight.group).lost.retract(note));
+        loss(pod, &flight.node).iter().for_each(|note| self.roll.lost.retract(note));
     }
 
     /// Returns the departures that were accepted.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::treatment::Block;
 use super::{Flight, budgets_of};
-use crate::journal::Move;
+use crate::journal::{Move, Returns};
 use crate::model::{Budget, Pod, Workload};
 use crate::pass::Pass;
 use crate::reason::Reason;
@@ -129,7 +129,11 @@ impl Pass<'_> {
             (!absent.is_empty() || members::sick_below(pod, &set, &sick).is_some())
                 && !members::is_long_sick(pod, now)
         });
-        is_expecting || is_shaken
+        // Its ordered set will not make the last one again, and this one was no help before.
+        let is_beyond_help = it.returns == Returns::Perhaps
+            && it.unready_before.contains(&pod.id.uid)
+            && members::is_long_sick(pod, now);
+        (is_expecting && !is_beyond_help) || is_shaken
     }
 
     /// What keeps a ready member of a StatefulSet on its node.

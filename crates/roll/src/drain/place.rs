@@ -129,7 +129,12 @@ pub(crate) fn can_go_with_node<'a>(
 ) -> bool {
     let may_be_away = |pod: &&Pod| {
         let fellows = left.iter().filter(|it| it.controller == pod.controller).count() as u32;
-        fellows <= most_away(pod, budgets_of(pod, budgets).next(), size(pod))
+        let budget = budgets_of(pod, budgets).next();
+        let is_within = |budget: &Budget| {
+            let covered = left.iter().filter(|it| budget.covers(it)).count() as u32;
+            covered <= budget.expected_pods.saturating_sub(budget.desired_healthy)
+        };
+        fellows <= most_away(pod, budget, size(pod)) && budget.is_none_or(is_within)
     };
     left.iter().all(may_be_away) && room.fits_after(left, ends)
 }

@@ -4,7 +4,7 @@ use super::budgets_of;
 use super::disks::{self, describe, local_volumes};
 use super::treatment::{Treatment, loss, treatment};
 use crate::journal::Drain;
-use crate::model::{Budget, GroupName, HOSTNAME_LABEL, InstanceId, Node, NodeName, Pod, Volume};
+use crate::model::{Budget, GroupName, InstanceId, Node, NodeName, Pod, Volume};
 use crate::pass::Pass;
 use crate::reason::Reason;
 use crate::report::Note;
@@ -73,14 +73,21 @@ impl Pass<'_> {
             }
         }
         // The disk outlives the Node object.
-        let hostname = [(HOSTNAME_LABEL.to_owned(), name.to_string())].into();
-        let node = node.unwrap_or(Node { name, labels: hostname, ..Node::default() });
-        let local = local_volumes(
-            volumes,
-            &node,
-            &pods.iter().collect::<Vec<_>>(),
-            &drain.ephemeral_claims,
-        );
+        let is_unlabelled = node.is_none();
+        let node = node.unwrap_or(Node { name, ..Node::default() });
+        let pods: Vec<_> = pods.iter().collect();
+        let mut local = local_volumes(volumes, &node, &pods, &drain.ephemeral_claims);
+        let is_left_behind = |it: &&Volume| {
+            let was_used =
+                it.is_host_disk && it.node_terms.is_empty() && drain.claims.contains(&it.claim());
+            let is_named =
+                is_unlabelled && (it.names(node.name.as_str()) || it.names(instance.as_str()));
+            (was_used || is_named)
+                && !drain.ephemeral_claims.contains(&it.claim())
+                && !local.contains(it)
+        };
+        let left_behind: Vec<_> = volumes.iter().filter(is_left_behind).collect();
+        local.extend(left_behind);
         let machine = view.machines.iter().find(|it| it.id == *instance);
         if let Some(volume) = local.first().filter(|_| !self.may_delete_volumes(machine)) {
             return Ok(Proof::NotYet(Reason::LocalVolume(describe(volume))));
@@ -109,7 +116,7 @@ impl Pass<'_> {
         }
         returned.retain(|pod| pod.has_successor());
         Ok(self
-            .pace_returned(&view.name, instance, &returned)
+            .pace_returned(&view.name, instance, &returned, &budgets)
             .await?
             .map_or(Proof::Empty(loses), Proof::NotYet))
     }
@@ -120,6 +127,7 @@ impl Pass<'_> {
         group: &GroupName,
         instance: &InstanceId,
         pods: &[&Pod],
+        budgets: &[Budget],
     ) -> Result<Option<Reason>> {
         if pods.is_empty() {
             return Ok(None);
@@ -134,7 +142,9 @@ impl Pass<'_> {
             if it.evicting.contains_key(&pod.id.uid) {
                 continue;
             }
-            if it.missing > 0 {
+            let going = pods.iter().filter(|other| self.move_of(other) == Some(index)).count();
+            let has_budget = budgets_of(pod, budgets).next().is_some();
+            if it.missing > 0 || going as u32 > it.allowance(has_budget) {
                 return Ok(Some(Reason::Paced {
                     pod: pod.id.clone(),
                     workload: it.workload.clone(),

@@ -92,7 +92,7 @@ impl Pass<'_> {
 
         let mut leaving: Vec<_> = counted.iter().map(|it| it.pod).collect();
         let borrowers = self.borrowers(&leaving, tallies);
-        // An extra replica has its place already.
+
         let is_surged =
             |pod: &Pod| self.roll.scaled.iter().any(|it| it.for_pod.as_ref() == Some(&pod.id.uid));
         leaving.retain(|pod| {
@@ -105,7 +105,17 @@ impl Pass<'_> {
         }
         demand.needs_room = leaving.iter().map(|pod| &pod.id.uid).collect();
 
-        let arriving = self.arriving(tallies);
+        let mut arriving = self.arriving(tallies);
+        // Until an extra replica has its place, the pod that it stands in for claims one for it.
+        let is_unplaced = |pod: &&Pod| {
+            let fellows = self.move_of(pod).map(|it| tallies.pods(&self.roll.moves[it].workload));
+            fellows.is_some_and(|it| {
+                it.iter().filter(|it| it.is_active() && it.node.is_some()).count() < 2
+            })
+        };
+        arriving.extend(
+            counted.iter().map(|it| it.pod).filter(|pod| is_surged(pod)).filter(is_unplaced),
+        );
         let in_flight: Vec<_> =
             views.iter().filter(|view| flights.iter().any(|it| it.group == view.name)).collect();
         let mut reach = Reach::Newest;

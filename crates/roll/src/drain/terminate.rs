@@ -224,13 +224,13 @@ impl Pass<'_> {
 
         let result = self.context.cloud.terminate(instance, decrement).await;
         let now = self.now();
-        let record = self.record(group);
+        let Some(record) = self.roll.groups.get_mut(group) else { return result.map(drop) };
         match result {
             Ok(answer) => {
                 if answer == Termination::AlreadyGone {
                     record.capacity.retract();
                 }
-                record.note_gone(instance, now);
+                record.note_gone(instance, &mut self.roll.lost, now);
                 self.confirm(group);
                 tracing::info!(%instance, %group, decrement, "terminated");
                 if let Some(node) = &machine.node {

@@ -5,11 +5,14 @@ use std::cmp::Reverse;
 use super::PodsByNode;
 use super::opening::opening;
 use crate::journal::{Ending, Purpose};
-use crate::model::GroupName;
+use crate::model::{GroupName, NodeName};
 use crate::pass::Pass;
 use crate::survey::View;
-use crate::workloads::Tallies;
+use crate::workloads::{Tallies, is_failing};
 use crate::{InstanceQuery, Result};
+
+/// Each costs a list of pods.
+const MOST_REVISITED: usize = 50;
 
 impl Pass<'_> {
     pub(super) async fn vet_groups(
@@ -84,18 +87,31 @@ impl Pass<'_> {
         nodes.sort_by_key(|node| Reverse(node.readiness_since));
         // The spares hold no moved pod yet.
         let serving = nodes.get(view.room() as usize..).unwrap_or_default();
-        let mut sample: Vec<_> = serving
-            .last()
-            .into_iter()
-            .chain(serving.get(serving.len() / 2))
-            .map(|it| &it.name)
-            .collect();
+        let sample = serving.last().into_iter().chain(serving.get(serving.len() / 2));
+        let mut sample: Vec<_> = sample.map(|it| &it.name).collect();
         sample.dedup();
-        self.read_missing(sample.iter().copied(), pods).await?;
-        let relapsed = sample
-            .iter()
-            .flat_map(|name| &pods[*name])
-            .filter(|pod| pod.relapsed && pod.is_active());
-        self.open_moves(tallies, &relapsed.collect::<Vec<_>>()).await
+        self.count_failing_on(&sample, pods, tallies).await
+    }
+
+    /// Before a verdict: the new nodes' pods, whoever put them there.
+    pub async fn revisit_all(&mut self, views: &[View]) -> Result<()> {
+        let new = views.iter().flat_map(|view| &view.machines).filter(|it| it.new && !it.draining);
+        let nodes: Vec<_> = new.filter_map(|it| Some(&it.node.as_ref()?.name)).collect();
+        let stride = nodes.len().div_ceil(MOST_REVISITED).max(1);
+        let sample: Vec<_> = nodes.into_iter().step_by(stride).collect();
+        let mut tallies = self.tally(|_| false).await?;
+        self.count_failing_on(&sample, &mut PodsByNode::new(), &mut tallies).await
+    }
+
+    async fn count_failing_on(
+        &mut self,
+        nodes: &[&NodeName],
+        pods: &mut PodsByNode,
+        tallies: &mut Tallies,
+    ) -> Result<()> {
+        self.read_missing(nodes.iter().copied(), pods).await?;
+        let now = self.now();
+        let failing = nodes.iter().flat_map(|name| &pods[*name]).filter(|pod| is_failing(pod, now));
+        self.open_moves(tallies, &failing.collect::<Vec<_>>()).await
     }
 }

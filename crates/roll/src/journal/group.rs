@@ -46,9 +46,6 @@ pub(crate) struct GroupRecord {
     /// When an instance that we drained last went.
     #[serde(default, skip_serializing_if = "is_default")]
     pub terminated_at: Timestamp,
-    /// For the report.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub lost: Losses,
 }
 
 /// The target that instances are judged by.
@@ -233,7 +230,6 @@ impl GroupRecord {
             booting: 0,
             put_back: None,
             terminated_at: Timestamp::default(),
-            lost: Losses::default(),
         }
     }
 
@@ -279,10 +275,10 @@ impl GroupRecord {
     }
 
     /// The instance is terminating, by our doing or not.
-    pub fn note_gone(&mut self, instance: &InstanceId, now: Timestamp) {
+    pub fn note_gone(&mut self, instance: &InstanceId, lost: &mut Losses, now: Timestamp) {
         self.member(instance).gone = true;
         if let Some(drain) = self.drains.remove(instance) {
-            drain.loses.into_iter().for_each(|note| self.lost.add(note));
+            drain.loses.into_iter().for_each(|note| lost.add(note));
             self.terminated_at = now;
             self.replaced += u32::from(drain.outdated);
             self.remaining = self.remaining.saturating_sub(u32::from(drain.outdated));

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::report::Note;
 
-/// For each group. The journal has to stay small however much goes.
-const MOST_NOTES: usize = 100;
+/// The journal has to stay small however much goes.
+const MOST_NOTES: usize = 300;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -24,11 +24,6 @@ impl Losses {
         } else {
             self.omitted += 1;
         }
-    }
-
-    pub fn absorb(&mut self, other: Self) {
-        self.omitted += other.omitted;
-        other.notes.into_iter().for_each(|note| self.add(note));
     }
 
     /// It was noted before a call that had no effect.

@@ -25,11 +25,28 @@ impl Volume {
         format!("{}/{}", self.claim_namespace, self.claim_name)
     }
 
+    /// Whether its affinity asks for this host, by whatever label.
+    pub fn names(&self, host: &str) -> bool {
+        self.requirements().any(|it| it.values.iter().any(|value| value == host))
+    }
+
+    /// Whether any node's disk could hold it. Most volumes ask only for a zone.
+    pub fn may_be_local(&self) -> bool {
+        self.is_host_disk || self.requirements().any(|it| !is_wide(&it.key))
+    }
+
+    fn requirements(&self) -> impl Iterator<Item = &Requirement> {
+        let all =
+            self.node_terms.iter().flat_map(|term| term.labels.0.iter().chain(&term.fields.0));
+        all.filter(|it| it.operator == Operator::In)
+    }
+
     /// Whether its data is on the node's own disk. `pods` are those on the node.
     pub fn is_stored_on(&self, node: &Node, pods: &[&Pod]) -> bool {
         let pins = |it: &Requirement| {
-            let is_wide = is_zone_key(&it.key) || it.key.ends_with("region");
-            it.operator == Operator::In && !is_wide && (self.is_host_disk || names_host(it, node))
+            it.operator == Operator::In
+                && !is_wide(&it.key)
+                && (self.is_host_disk || names_host(it, node))
         };
         let is_pinned = |term: &NodeTerm| {
             term.labels.0.iter().chain(&term.fields.0).any(pins) && term.matches(node)
@@ -49,6 +66,10 @@ fn names_host(requirement: &Requirement, node: &Node) -> bool {
     };
     requirement.key.rsplit('/').next().is_some_and(|key| KEYS.contains(&key))
         || requirement.values.iter().any(is_own)
+}
+
+fn is_wide(key: &str) -> bool {
+    is_zone_key(key) || key.ends_with("region")
 }
 
 /// Each CSI driver has a zone label of its own.

@@ -20,6 +20,8 @@ pub(super) struct Census<'c> {
     pub sizes: BTreeMap<WorkloadId, u32>,
     pub autoscaled: Vec<WorkloadId>,
     pub volumes: Vec<Volume>,
+    /// Those that may be on a node's own disk.
+    pub disks: Vec<Volume>,
     pub drivers: BTreeMap<NodeName, BTreeSet<String>>,
 }
 

@@ -31,7 +31,7 @@ impl Pass<'_> {
                 found.blockers.push((finding, block != Block::Spread));
             }
         }
-        for volume in local_volumes(&census.volumes, node, census.on(node), &BTreeSet::new()) {
+        for volume in local_volumes(&census.disks, node, census.on(node), &BTreeSet::new()) {
             let object = format!("volume {}", describe(volume));
             if self.request.delete_local_volumes {
                 let fix = "Its pod is not awaited, and may need its claim deleted. To keep it, unset deleteLocalVolumes";
@@ -179,6 +179,7 @@ impl Pass<'_> {
             return None;
         }
         members::block(pod, set, &members::sick(set, pods, |it| !is_sick(it)))
+            .filter(|block| !matches!(block, Block::Updating(_)))
     }
 }
 

@@ -43,6 +43,7 @@ impl Pass<'_> {
             owners,
             sizes: BTreeMap::new(),
             autoscaled,
+            disks: volumes.iter().filter(|it| it.may_be_local()).cloned().collect(),
             volumes,
             drivers,
         };

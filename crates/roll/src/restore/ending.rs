@@ -86,6 +86,15 @@ impl Pass<'_> {
             Outcome::Incomplete => Outcome::Rolled,
             other => other,
         };
+        // Giving back the surplus moves pods too.
+        let (outcome, cause, next_step) = match roll.moves.iter().find(|it| it.is_awaited()) {
+            Some(it) if outcome == Outcome::Rolled => (
+                Outcome::Failed,
+                Some(format!("{} still lacks ready pods after an eviction", it.workload)),
+                Some("Find out why its new pods are not ready.".to_owned()),
+            ),
+            _ => (outcome, cause, next_step),
+        };
         let cause = cause
             .map(|it| it.trim_end_matches('.').to_owned())
             .unwrap_or_else(|| "some were skipped".to_owned());
@@ -122,7 +131,7 @@ impl Pass<'_> {
                 next_step.or(Some("Clear what holds the skipped nodes, then run again.".to_owned()))
             }
         };
-        let losses = || roll.groups.values().map(|it| &it.lost).chain([&roll.lost]);
+
         Report {
             exit_code: if needs_restore {
                 EXIT_NEEDS_RESTORE
@@ -136,8 +145,8 @@ impl Pass<'_> {
             oldest_node_seconds: roll.oldest_node_seconds,
             groups,
             skipped: roll.skipped.clone(),
-            lost: losses().flat_map(|it| it.notes.clone()).collect(),
-            omitted: losses().map(|it| it.omitted).sum(),
+            lost: roll.lost.notes.clone(),
+            omitted: roll.lost.omitted,
             left_behind,
             ..Report::new(&roll.id, &self.request.cluster, outcome, verdict + &state, now)
         }

@@ -201,10 +201,7 @@ impl Pass<'_> {
             ..
         } = earlier;
         groups.retain(|name, record| {
-            // What it lost has yet to be reported.
-            let Some(leftover) =
-                record.put_back.take().filter(|_| is_all_back && record.lost.notes.is_empty())
-            else {
+            let Some(leftover) = record.put_back.take().filter(|_| is_all_back) else {
                 return true;
             };
             self.store.history.remember(name, leftover);

@@ -5,7 +5,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Owners;
+use jiff::Timestamp;
+
+use super::{Owners, is_failing};
 use crate::journal::{Move, Returns};
 use crate::model::{NodeName, Pod, Readiness, Uid, WorkloadId};
 use crate::pass::Pass;
@@ -96,11 +98,10 @@ impl Pass<'_> {
         let lost = (it.unready_before.len() as u32)
             .saturating_sub(known)
             .min(wanted.saturating_sub(it.ready_before));
-        let relapsed = pods.iter().filter(|pod| {
-            pod.relapsed && pod.running && pod.is_active() && !self.roll.is_restoring()
-        });
+        let failing =
+            pods.iter().filter(|pod| is_failing(pod, self.now()) && !self.roll.is_restoring());
         let on_new_nodes =
-            relapsed.filter_map(|pod| Some((pod, self.new_instance_at(pod.node.as_ref()?)?)));
+            failing.filter_map(|pod| Some((pod, self.new_instance_at(pod.node.as_ref()?)?)));
         for (pod, (group, instance)) in on_new_nodes.take(lost as usize) {
             it.unready_before.remove(&pod.id.uid);
             (it.ready_before, it.troubled, it.returns) =
@@ -163,7 +164,16 @@ impl Pass<'_> {
                     it.controllers.insert(owner.uid.clone());
                 }
             }
+            // An older journal, which has no `newest_before`, also awaits pods with no successor.
+            let is_ours = |pod: &Pod| {
+                pod.controller.as_ref().is_some_and(|owner| it.controllers.contains(&owner.uid))
+            };
+            let has_ended = matches!(it.workload.kind.as_str(), "Job" | "CronJob")
+                || pods.iter().any(|pod| is_ours(pod) && !pod.has_successor());
             pods.retain(|pod| is_known(it, pod));
+            if has_ended && it.newest_before == Timestamp::default() {
+                it.ready_before = it.ready_before.min(pods.len() as u32);
+            }
             for pod in &mut pods {
                 let Some(name) = &pod.node else { continue };
                 // A pod that goes down with its node reads as ready for a while yet.

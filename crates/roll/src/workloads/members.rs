@@ -41,10 +41,9 @@ pub(crate) fn sick_below(pod: &Pod, set: &Workload, sick: &BTreeSet<u32>) -> Opt
 
 /// Why a ready member has to stay.
 pub(crate) fn block(pod: &Pod, set: &Workload, sick: &BTreeSet<u32>) -> Option<Block> {
-    let Some(first) = sick.first() else {
-        // Its controller takes the next member the moment that the set is whole.
-        return set.is_updating.then(|| Block::Updating(set.id.to_string()));
-    };
+    // Its controller takes the next member the moment that the last is back.
+    let updating = set.is_updating.then(|| Block::Updating(set.id.to_string()));
+    let Some(first) = sick.first() else { return updating };
     let (size, sick_pod) = (set.replicas.unwrap_or(0), format!("{}-{first}", set.id.name));
     if sick_below(pod, set, sick).is_some() {
         Some(Block::BehindSickMember(sick_pod))
@@ -52,6 +51,7 @@ pub(crate) fn block(pod: &Pod, set: &Workload, sick: &BTreeSet<u32>) -> Option<B
         let left = size.saturating_sub(sick.len() as u32 + 1);
         (left <= size / 2)
             .then(|| Block::NeededForMajority { set: set.id.to_string(), sick: sick_pod })
+            .or(updating)
     }
 }
 

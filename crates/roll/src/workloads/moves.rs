@@ -84,7 +84,12 @@ impl Pass<'_> {
         it.unplaced = !it.arriving(pods, now).is_empty();
         // A drained node is a domain to the last, so keeping it would keep the pod Pending.
         let is_spread = |pod: &Pod| {
-            pod.needs.spreads.iter().any(|it| it.term.is_per_node() || self.roll.is_restoring())
+            pod.trouble.as_ref().is_some_and(|it| it.contains("topology spread"))
+                && pod
+                    .needs
+                    .spreads
+                    .iter()
+                    .any(|it| it.term.is_per_node() || self.roll.is_restoring())
         };
         if it.replacements(pods).any(|pod| pod.is_unschedulable() && is_spread(pod)) {
             it.returns = it.returns.max(Returns::AfterTermination);
@@ -93,28 +98,33 @@ impl Pass<'_> {
         let is_behind_a_node = it.returns == Returns::AfterTermination
             && it.unschedulable
             && self.roll.drains().any(|it| it.purpose != Purpose::Canary || !it.is_drained());
+        let is_drained = |node: &NodeName| {
+            self.roll.drains().any(|it| it.node.as_ref() == Some(node) && it.is_drained())
+        };
+        // That pod goes only with its node, which a canary keeps until after the bake.
+        let lingers = |pod: &Pod| is_leaving(pod) && pod.node.as_ref().is_some_and(is_drained);
+        let is_unmade = it.replacements(pods).next().is_none();
+        let is_in_the_way = |pod: &Pod| is_leaving(pod) && (is_unmade || !lingers(pod));
         if missing < it.missing
             || it.missing == 0
-            || pods.iter().any(is_leaving)
+            || pods.iter().any(is_in_the_way)
             || is_behind_a_node
         {
             it.progress_at = now;
         }
         it.set_missing(missing);
 
-        // That pod goes only with its node, which a canary keeps until after the bake.
-        let is_drained = |node: &NodeName| {
-            self.roll.drains().any(|it| it.node.as_ref() == Some(node) && it.is_drained())
-        };
-        if pods.iter().any(|pod| is_leaving(pod) && pod.node.as_ref().is_some_and(is_drained))
-            && it.replacements(pods).next().is_none()
-            && missing > it.warming(pods, now)
-        {
+        if pods.iter().any(lingers) && is_unmade && missing > it.warming(pods, now) {
             it.awaited_by.clear();
             it.watched_by.clear();
         }
         it.troubled = it.is_awaited() && it.failing(pods).is_some();
-        if missing == 0 {
+        // With every pod gone for good, and no fellows under an owner, the count protects nothing.
+        let is_over = it.returns == Returns::Perhaps
+            && it.owner.is_none()
+            && it.evicting.is_empty()
+            && pods.iter().all(|pod| pod.node.is_none());
+        if missing == 0 || is_over {
             it.awaited_by.clear();
             it.rebase(pods, self.roll.most_owed(it));
             it.set_missing(it.lacks(pods, now));

@@ -16,6 +16,11 @@ pub(crate) fn is_starting(pod: &Pod, now: Timestamp) -> bool {
         && !has_lasted(pod.created_at, POD_STARTS, now)
 }
 
+/// Unready, and not for being new. One that has stopped with its node is the node's matter.
+pub(crate) fn is_failing(pod: &Pod, now: Timestamp) -> bool {
+    !pod.ready && pod.is_active() && !is_starting(pod, now) && (pod.running || !pod.relapsed)
+}
+
 /// How many of a workload's `size` pods may be away at a time, with all the others ready.
 pub(crate) fn most_away(pod: &Pod, budget: Option<&Budget>, size: u32) -> u32 {
     let allowed = budget.map(|it| it.expected_pods.saturating_sub(it.desired_healthy));

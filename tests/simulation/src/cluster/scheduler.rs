@@ -34,12 +34,21 @@ impl MemoryCluster {
                 // The binding lands even if the node has been cordoned in the meantime.
                 let delay = millis(self.rng.i64(10..=900));
                 self.later(delay, Timer::Bind(key));
-            } else if let Some(state) = self.pods.get_mut(&key) {
+            } else {
                 hopeless.insert(shape);
-                let nodes = self.nodes.len();
-                state.pod.trouble = Some(format!("0/{nodes} nodes are available"));
+                let message = self.why_unschedulable(&self.pods[&key]);
+                self.pods.entry(key).and_modify(|it| it.pod.trouble = Some(message));
             }
         }
+    }
+
+    /// The real one names a spread only for nodes that pass the filters before it.
+    fn why_unschedulable(&self, pod: &PodState) -> String {
+        let is_spread = self.apps[pod.app].spec.spread.is_some()
+            && self.nodes.values().any(|node| self.fits(pod, node));
+        let cause =
+            if is_spread { ": node(s) didn't match pod topology spread constraints" } else { "" };
+        format!("0/{} nodes are available{cause}", self.nodes.len())
     }
 
     /// Ties a DaemonSet's pod to its node. Returns whether there is room for it.

@@ -19,11 +19,14 @@ pub(super) struct Away {
     pub nodes: VecDeque<NodeName>,
     /// Members that were running, ready or not, and whose successors are not.
     members: usize,
+    /// When the last of `nodes` was added.
+    latest: jiff::Timestamp,
 }
 
 /// The ready pods that it lacks, of those that it could have.
 fn shortage(app: &App) -> usize {
-    (app.replicas as usize).saturating_sub(app.unplaced_at_start + app.serving.len())
+    (app.replicas.min(app.owner_wants) as usize)
+        .saturating_sub(app.unplaced_at_start + app.serving.len())
 }
 
 fn quarter(replicas: u32) -> usize {
@@ -66,7 +69,8 @@ impl Referee {
             && (0..victim.slot).any(|slot| !victim.serving.contains(&slot))
         {
             // The request has given it up, and the report has to say so.
-            return self.losses.extend(was_ready.then(|| pod.to_string()));
+            let was_known = was_ready && victim.last_loss < caller.since;
+            return self.losses.extend(was_known.then(|| pod.to_string()));
         }
         let away = self.away.entry(victim.app).or_default();
         away.members = (away.members + 1).min(shortage(app));
@@ -86,7 +90,9 @@ impl Referee {
         away.nodes.push_back(NodeName::new(&evicted.node));
         let lacking = (app.replicas as usize)
             .saturating_sub(app.unplaced_at_start + victim.serving.len() - 1);
-        if spec.min_ready.is_zero() {
+        // A smaller size may have done away with a replacement that was warming up.
+        let was_scaled = std::mem::replace(&mut away.latest, evicted.at) <= app.scaled_at;
+        if spec.min_ready.is_zero() || was_scaled {
             away.nodes.drain(..away.nodes.len().saturating_sub(lacking));
         }
         if is_paced && away.nodes.len() > allowed {

@@ -135,7 +135,7 @@ fn roll() -> Roll {
         balancers: vec![balancer.clone(), Balancer::Classic("legacy".to_owned())],
         deregistered: vec![Deregistered { balancer, instance: instance(), port: Some(30_080) }],
         skipped: notes("group spot", "has a warm pool"),
-        lost: Losses { notes: notes("pod ci/build", "was cut short"), omitted: 0 },
+        lost: Losses { notes: notes("pod ci/build", "was cut short"), omitted: 1 },
         waits: [(Step::CordonAndDrain, vec![wait])].into(),
         ..Default::default()
     }
@@ -211,7 +211,7 @@ fn group() -> GroupRecord {
         booting: 1,
         put_back: Some(leftover()),
         terminated_at: at(6),
-        lost: Losses { notes: notes("pod ci/step", "was cut short"), omitted: 1 },
+
         ..GroupRecord::new(target(), 4, at(7))
     }
 }
