@@ -27,6 +27,10 @@ impl Pass<'_> {
             let Some(lineage) = tallies.owners.lineage(pod).filter(|it| it.can_surge(pod)) else {
                 continue;
             };
+            // It had no room for one replica.
+            if self.roll.shortfalls.iter().any(|it| it.workload == lineage.id && it.placed == 0) {
+                continue;
+            }
             if autoscaled.is_none() {
                 autoscaled = Some(self.context.cluster.autoscaled().await?);
             }

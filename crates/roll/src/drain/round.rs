@@ -51,6 +51,8 @@ struct Demand<'d, 'p> {
     tallies: &'d Tallies,
     views: &'d [View],
     needs_room: BTreeSet<&'p Uid>,
+    /// Pods that had no node before the roll, and are owed none.
+    borrowers: BTreeSet<Uid>,
     /// The local volume of each pod that has one.
     on_disk: BTreeMap<&'p Uid, String>,
 }
@@ -80,6 +82,7 @@ impl Pass<'_> {
             tallies,
             views: &views,
             needs_room: BTreeSet::new(),
+            borrowers: BTreeSet::new(),
             on_disk: BTreeMap::new(),
         };
         for Seat { flight, pod } in due.iter().filter(|it| !it.pod.claims.is_empty()) {
@@ -91,12 +94,12 @@ impl Pass<'_> {
         }
 
         let mut leaving: Vec<_> = counted.iter().map(|it| it.pod).collect();
-        let borrowers = self.borrowers(&leaving, tallies);
+        demand.borrowers = self.borrowers(&leaving, tallies);
 
         let is_surged =
             |pod: &Pod| self.roll.scaled.iter().any(|it| it.for_pod.as_ref() == Some(&pod.id.uid));
         leaving.retain(|pod| {
-            !borrowers.contains(&pod.id.uid)
+            !demand.borrowers.contains(&pod.id.uid)
                 && !is_surged(pod)
                 && !demand.on_disk.contains_key(&pod.id.uid)
         });
@@ -144,6 +147,13 @@ impl Pass<'_> {
         let (mut round, mut spent) = (Round::default(), Spent::default());
         let mut homeless: BTreeMap<usize, Vec<(Seat<'p>, Reason)>> = BTreeMap::new();
         let mut going = Vec::new();
+        // A borrower's successor would take the room of pods that are owed it.
+        let is_contested = !demand.borrowers.is_empty()
+            && (demand
+                .due
+                .iter()
+                .any(|it| !demand.borrowers.contains(&it.pod.id.uid) && it.pod.ready)
+                || !self.arriving(tallies).is_empty());
         for &seat in demand.due {
             let Seat { flight, pod } = seat;
             let lack = match (demand.on_disk.get(&pod.id.uid), &mut room) {
@@ -156,6 +166,9 @@ impl Pass<'_> {
             if let Some(reason) = lack {
                 round.has_homeless |= matches!(reason, Reason::NoPlace { .. });
                 homeless.entry(flight).or_default().push((seat, reason));
+            } else if demand.borrowers.contains(&pod.id.uid) && is_contested {
+                round.holds.push((flight, Reason::GoesLast(pod.id.clone())));
+                round.queued.push(seat);
             } else if let Some(reason) =
                 self.hold(&flights[flight], pod, budgets, tallies, &mut spent)
             {

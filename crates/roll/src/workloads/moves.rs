@@ -112,6 +112,14 @@ impl Pass<'_> {
         {
             it.progress_at = now;
         }
+        // A pod that tolerates every taint may be sent to one terminated node after another.
+        if missing > 0 && pods.iter().any(|pod| pod.deletion_due.is_some()) {
+            let dying = self.dying_nodes();
+            let astray =
+                pods.iter().filter(|pod| pod.node.as_ref().is_some_and(|it| dying.contains(it)));
+            let sent_at = astray.map(|pod| pod.created_at).filter(|at| *at <= now).max();
+            it.progress_at = it.progress_at.max(sent_at.unwrap_or_default());
+        }
         it.set_missing(missing);
 
         if pods.iter().any(lingers) && is_unmade && missing > it.warming(pods, now) {

@@ -154,3 +154,29 @@ fn a_budget_lets_no_pod_go_on_the_strength_of_one_within_min_ready_seconds() {
     assert_rolled(&world, &report, 3);
     assert!(world.evictions().windows(2).all(|it| it[1].at >= it[0].at + span("1m")));
 }
+
+#[test]
+fn pods_that_fail_after_the_last_drain_has_begun_keep_the_roll_from_succeeding() {
+    let slow = deployment("shop/slow").shutdown_time("100s").on_node("web-2");
+    let cart = deployment(CART).on_node("web-2");
+    let mut world = World::builder().group(web(2)).workload(slow).workload(cart).build();
+    world.spoil_launches("web", 0, Image::PodsFailAfter(span("30s")));
+
+    let report = world.roll(request().canary(0).max_surge(2));
+
+    assert_eq!(report.outcome, Outcome::Failed, "{}", world.recent_trace());
+    assert_summary_names(&report, &["still lacks ready pods"]);
+}
+
+#[test]
+fn a_pod_that_lingers_on_the_canary_s_node_does_not_put_off_its_successor_s_deadline() {
+    let cart = deployment(CART).finalizer("24h").on_nodes(&OLD_NODES).replicas(3);
+    let group = web(3).new_image(Image::PodsUnready);
+    let mut world = World::builder().group(group).workload(cart).build();
+
+    let report = world.roll(request());
+
+    assert_eq!(report.outcome, Outcome::Failed, "{}", world.recent_trace());
+    assert!(world.elapsed() < span("1h"), "{:?}", world.elapsed());
+    assert_eq!(world.outdated_nodes("web"), OLD_NODES);
+}

@@ -98,3 +98,18 @@ fn termination_waits_for_a_volume_that_detaches_late() {
     assert!(terminated_at(&world, "web-1") >= world.evictions()[0].at + span("40s"));
     assert_no_harm(&mut world);
 }
+
+#[test]
+fn two_replicas_that_come_back_past_the_cordon_do_not_go_down_together() {
+    let agent = deployment("ops/agent").replicas(2).tolerates_cordon().on_node("web-1");
+    let mut world = World::builder().group(web(1).current_nodes(2)).workload(agent).build();
+
+    world.roll(request());
+
+    assert!(
+        world.terminations().iter().all(|it| it.pods_lost.len() < 2),
+        "{}",
+        world.recent_trace()
+    );
+    assert_eq!(world.cluster().fewest_ready_pods("ops/agent"), 1);
+}

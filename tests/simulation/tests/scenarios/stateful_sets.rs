@@ -100,3 +100,14 @@ fn a_set_in_its_own_rollout_loses_no_second_member() {
     assert_rolled(&world, &report, 3);
     assert_eq!(world.cluster().fewest_ready_pods(DB), 2);
 }
+
+#[test]
+fn an_ordered_set_whose_members_were_all_sick_holds_no_node() {
+    let set = stateful_set("data/sick").replicas(3).ordered().unready(3);
+    let mut world = World::builder().group(web(3)).workload(set).build();
+    world.run_for("5m");
+
+    let report = world.roll(request());
+
+    assert_rolled(&world, &report, 3);
+}

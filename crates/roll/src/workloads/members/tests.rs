@@ -40,6 +40,7 @@ fn a_short_set_keeps_its_majority_and_what_it_would_not_make_again() {
 }
 
 #[test]
-fn a_whole_set_in_its_own_update_is_about_to_be_short() {
+fn a_set_in_its_own_update_is_about_to_lose_another_member() {
     assert_eq!(verdict("rXr", false, true), "updating");
+    assert_eq!(verdict("rXrru", false, true), "updating");
 }
