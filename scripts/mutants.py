@@ -14,87 +14,92 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR") or CHECKOUT / "target").resolve()
 COPY = TARGET / "mutants"
 SOURCES = Path("crates/roll/src")
-FAILURE = re.compile(r"^seed (\d+) fails\. (promise \d+: [^:\n]+)?", re.MULTILINE)
+FAILURE = re.compile(r"^seed (\d+) fails\. ([^\n]*)", re.MULTILINE)
 
 
-class Edit(NamedTuple):
+class Mutant(NamedTuple):
+    """One edit, and how the referee's verdict has to begin."""
+
+    verdict: str
     file: str
     old: str
     new: str
 
 
-MUTANTS: dict[str, list[Edit]] = {
-    "emptiness-proof": [
-        Edit("drain/terminate.rs", "self.prove_empty(&instance, &drain).await?", "Proof::Empty"),
-        Edit("drain.rs", "if left == 0", "if flight.pods.iter().all(|it| !it.0.is_active())"),
-        Edit("drain.rs", "has_lasted(at, CORDON_SETTLES, now)", "at <= now"),
-    ],
-    "scale-in-protection": [
-        Edit("capacity/protection.rs", "if !group.protects_new_instances", "if false"),
-        Edit("capacity/protection.rs", "protection(&exposed, true)", "protection(&[], true)"),
-        Edit("usable.rs", "needs_protection && !machine.protected", "false"),
-    ],
-    "journal-before-terminate": [
-        Edit(
-            "drain/terminate.rs",
-            "self.intend(group, view.expected - u32::from(decrement)).await?;",
-            "self.record(group).capacity.intend(view.expected - u32::from(decrement), now);",
-        ),
-    ],
-    "claim-by-resource-version": [
-        Edit(
-            "journal/store.rs",
-            "self.version.as_deref()",
-            "cluster.read_record(RECORD).await?.map(|it| it.version).as_deref()",
-        ),
-    ],
-    "decrement-once": [
-        Edit("drain/terminate.rs", "!was_spent && should_decrement", "should_decrement"),
-        Edit("drain/terminate.rs", "if error.had_no_effect()", "if true"),
-        Edit(
-            "drain/terminate.rs",
-            "self.context.cloud.terminate(instance, decrement).await",
-            """match self.context.cloud.terminate(instance, decrement).await {
-                Err(_) => self.context.cloud.terminate(instance, decrement).await,
-                answer => answer,
-            }""",
-        ),
-    ],
-    "put-back-only-if-ours": [
-        Edit("marks/patch.rs", "want.cordon || had.cordon", "true"),
-        Edit("marks/patch.rs", "!want && is_ours", "!want && value.is_some()"),
-        Edit("restore/settings.rs", "it.written.contains(&group.max) &&", ""),
-        Edit("restore/settings.rs", "&& !settings.protected_new_before", ""),
-        Edit("restore/settings.rs", "it.protected && is_ours", "it.protected"),
-        Edit("restore/settings.rs", "settings.suspended_rebalance &&", ""),
-        Edit("workloads/replicas.rs", "== Some(scaled.ours)", "!= Some(scaled.original)"),
-    ],
-    "zone-balance": [
-        Edit("capacity/zones.rs", "gap(at_start).max(1)", "gap(at_start).max(10_000)"),
-        Edit("drain/opening.rs", ", staying.get(zone), Reverse(all.get(zone))", ""),
-    ],
-    "pacing-without-a-budget": [
-        Edit("workloads/pace.rs", "(false, false) =>", "(false, false) => u32::MAX, _ =>"),
-    ],
+MUTANTS: dict[str, Mutant] = {
+    "wait-for-shutdown": Mutant(
+        "promise 1",
+        "drain/treatment.rs",
+        "now >= due && (pod.containers_stopped || is_silent)",
+        "true",
+    ),
+    "scale-in-protection": Mutant(
+        "promise 1", "capacity/protection.rs", "if !group.protects_new_instances", "if false"
+    ),
+    "floor": Mutant(
+        "promise 2",
+        "survey/view.rs",
+        "short + self.limits.unavailable",
+        "short + self.limits.unavailable + 1",
+    ),
+    "pacing-without-a-budget": Mutant(
+        "promise 3", "workloads/pace.rs", "(size / 4).max(1)", "(size / 2).max(1)"
+    ),
+    "majority": Mutant("promise 3", "workloads/members.rs", "left <= size / 2", "false"),
+    "journal-before-terminate": Mutant(
+        "promise 4",
+        "drain/terminate.rs",
+        "self.intend(group, view.expected - u32::from(decrement)).await?;",
+        "self.record(group).capacity.intend(view.expected - u32::from(decrement), now);",
+    ),
+    "claim-by-resource-version": Mutant(
+        "promise 4",
+        "journal/store.rs",
+        "self.version.as_deref()",
+        "cluster.read_record(RECORD).await?.map(|it| it.version).as_deref()",
+    ),
+    "put-back-only-if-ours": Mutant(
+        "promise 5", "marks/patch.rs", "want.cordon || had.cordon", "true"
+    ),
+    "zone-balance": Mutant(
+        "promise 5", "capacity/zones.rs", "gap(at_start).max(1)", "gap(at_start).max(10_000)"
+    ),
+    "node-deadline": Mutant("promise 6", "usable/deadline.rs", "now >= deadline", "false"),
+    "blockers": Mutant(
+        "promise 7",
+        "steps/snapshot.rs",
+        "plan.blockers.first()",
+        "plan.blockers.first().filter(|_| false)",
+    ),
+    "pods-away": Mutant(
+        "promise 8: the roll took nodes",
+        "drain/opening.rs",
+        "is_waiting && away.len()",
+        "false && away.len()",
+    ),
+    "local-volumes": Mutant(
+        "promise 9", "drain/disks.rs", "self.request.delete_local_volumes", "true"
+    ),
+    "canary": Mutant(
+        "promise 8: a good node was given up", "canary.rs", "if now < until", "if false"
+    ),
 }
 
 
-def mutated(workspace: Path, name: str) -> dict[Path, str]:
-    """The files that the mutant changes, with their new text."""
-    files: dict[Path, str] = {}
-    for edit in MUTANTS[name]:
-        path = workspace / SOURCES / edit.file
-        text = files.get(path) or (path.read_text() if path.exists() else "")
-        # Formatting may move any two tokens apart.
-        pattern = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", edit.old)))
-        places = list(re.finditer(pattern, text))
-        if len(places) != 1:
-            sys.exit(
-                f"{name}: `{edit.old}` must occur once in {SOURCES / edit.file}, and occurs "
-                f"{len(places)} times. Bring the mutant in scripts/mutants.py up to date."
-            )
-        files[path] = text[: places[0].start()] + edit.new + text[places[0].end() :]
-    return files
+def mutated(workspace: Path, name: str) -> tuple[Path, str]:
+    """The file that the mutant changes, with its new text."""
+    mutant = MUTANTS[name]
+    path = workspace / SOURCES / mutant.file
+    text = path.read_text() if path.exists() else ""
+    # Formatting may move any two tokens apart.
+    pattern = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", mutant.old)))
+    places = list(re.finditer(pattern, text))
+    if len(places) != 1:
+        sys.exit(
+            f"{name}: `{mutant.old}` must occur once in {SOURCES / mutant.file}, and occurs "
+            f"{len(places)} times. Bring the mutant in scripts/mutants.py up to date."
+        )
+    return path, text[: places[0].start()] + mutant.new + text[places[0].end() :]
 
 
 def copy_workspace() -> None:
@@ -128,8 +133,8 @@ def simulate(first: int, end: int) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True)
 
 
-def hunt(seeds: int) -> tuple[bool, str]:
-    """Whether a seed breaks a promise, and the words for it. No other failure counts."""
+def hunt(verdict: str, seeds: int) -> tuple[bool, str]:
+    """Whether a seed ends with that verdict, and the words for it. No other failure counts."""
     first, others = 0, 0
     while first < seeds:
         result = simulate(first, seeds)
@@ -138,22 +143,20 @@ def hunt(seeds: int) -> tuple[bool, str]:
         failure = FAILURE.search(result.stdout)
         if not failure:
             break
-        if failure[2]:
-            return True, f"seed {failure[1]}, {failure[2]}"
+        if failure[2].startswith(verdict):
+            return True, f"seed {failure[1]}, {':'.join(failure[2].split(':')[:2])}"
         first, others = int(failure[1]) + 1, others + 1
-    return False, f"none of {seeds} seeds broke a promise; {others} failed in other ways"
+    return False, f"none of {seeds} seeds broke {verdict}; {others} failed in other ways"
 
 
 def judge(name: str, seeds: int) -> tuple[bool, str]:
-    files = mutated(COPY, name)
-    originals = {path: path.read_text() for path in files}
+    path, text = mutated(COPY, name)
+    original = path.read_text()
     try:
-        for path, text in files.items():
-            path.write_text(text)
-        return hunt(seeds) if build() else (False, "it does not compile")
+        path.write_text(text)
+        return hunt(MUTANTS[name].verdict, seeds) if build() else (False, "it does not compile")
     finally:
-        for path, text in originals.items():
-            path.write_text(text)
+        path.write_text(original)
 
 
 def main() -> int:

@@ -14,7 +14,7 @@ mod terms;
 mod tests;
 
 use crate::model::{Node, NodeTerm, Operator, Pod, PodId, Volume, is_zone_key};
-use floor::Floor;
+use floor::{Floor, Outlook};
 pub use room::Room;
 pub use spread::Ends;
 
@@ -34,7 +34,7 @@ pub struct Layout<'a> {
 pub enum Fit {
     Fits,
     /// Each pod has a place alone, but packing them all left this one out, or left it only a
-    /// cordoned node or a place that another workload's pod holds.
+    /// cordoned node, a place that another workload's pod holds, or one beside a pod that moves too.
     Tight(PodId),
     /// This pod has no node even alone and with preemption, and why.
     NoPlace(PodId, String),
@@ -48,7 +48,12 @@ pub fn check(displaced: &[&Pod], layout: &Layout<'_>) -> Fit {
         }
     }
     let pods = shapes.iter().flat_map(|shape| shape.pods.iter().map(move |pod| (shape, *pod)));
-    floor.pack(pods.collect(), false).first().map_or(Fit::Fits, |pod| Fit::Tight(pod.id.clone()))
+    // The scheduler puts a pod where it likes, and leaves no room for those that must follow it.
+    let follower = shapes.iter().find(|shape| {
+        !shape.model.needs.affinity.is_empty() && floor.why_not(shape, Outlook::Cautious).is_some()
+    });
+    let left_out = floor.pack(pods.collect(), false).first().copied();
+    left_out.or(follower.map(|it| it.model)).map_or(Fit::Fits, |pod| Fit::Tight(pod.id.clone()))
 }
 
 /// Every pod that [`check`] could name as having no place, sorted.

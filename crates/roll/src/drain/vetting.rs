@@ -34,6 +34,8 @@ impl Pass<'_> {
     /// A refresh kills nodes undrained. It is not ours to cancel, so we leave the field.
     pub async fn watch_for_refresh(&mut self, group: &GroupName) -> Result<()> {
         if let Some(id) = self.context.cloud.running_refresh(group).await? {
+            // So that Restore gives back new nodes, and drains no old one.
+            self.record(group).suspects = true;
             self.roll.end(Ending::failed(
                 format!("an instance refresh ({id}) has started in group {group}, and it drains no node"),
                 "Cancel it with `aws autoscaling cancel-instance-refresh`, turn off what started it, then run again.",

@@ -172,8 +172,11 @@ impl Pass<'_> {
             self.wait(&workload, &reason, deadline);
         } else if !self.roll.is_restoring() {
             let nodes = it.replacements(pods).filter_map(|pod| pod.node.as_ref());
-            let groups: Vec<_> =
+            let mut groups: Vec<_> =
                 nodes.filter_map(|node| Some(self.new_instance_at(node)?.0.clone())).collect();
+            // Its other pods cannot leave their old nodes, so the new ones are the surplus.
+            let origins = it.origins.iter().map(|it| it.group.clone());
+            groups.extend(origins.filter(|it| self.roll.groups.contains_key(it)));
             groups.iter().for_each(|group| self.record(group).suspects = true);
             let timeout = format_duration(self.request.workload_timeout);
             self.roll.end(Ending::failed(

@@ -3,13 +3,13 @@
 mod pods;
 mod sample;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use roll::fit::{self, Fit, Layout};
-use roll::model::Pod;
+use roll::fit::{self, Fit, Layout, Room};
+use roll::model::{Pod, PodId};
 use roll::{Cluster, PodQuery};
 use sandbox::{Kubernetes, Timings, World, wait_for, wait_until};
 use serde_json::{Value, json};
@@ -60,19 +60,12 @@ fn no_pod_said_to_have_no_place_is_placed_by_the_scheduler() -> Result<()> {
     let samples: Vec<Sample> = (0..CLUSTERS).map(Sample::draw).collect();
     create(admin, &samples)?;
 
-    let forecasts = forecast(&world, &samples)?;
-    in_batches(&samples, |sample| {
-        for pod in &sample.displaced {
-            let name = pod["metadata"]["name"].as_str().unwrap_or_default();
-            let path = format!("/api/v1/namespaces/{}/pods/{name}", sample.name);
-            admin.patch(&path, &json!({"spec": {"schedulingGates": null}}))?;
-        }
-        Ok(())
-    })?;
-    let placements = settled_placements(admin)?;
+    let forecasts = survey(&world, &samples, forecast)?;
+    let placements = release_as_a_drain_does(&world, &samples)?;
 
     let node_of = |pod: &Pod| placements[&pod.id.to_string()].as_deref();
     for (sample, forecast) in samples.iter().zip(&forecasts) {
+        assert_eq!(forecast.displaced.len(), sample.displaced.len());
         if let Fit::NoPlace(pod, _) = &forecast.verdict {
             assert!(forecast.homeless.contains_key(&pod.to_string()), "{pod} is not homeless");
         }
@@ -118,8 +111,12 @@ fn create(admin: &Kubernetes, samples: &[Sample]) -> Result<()> {
     })
 }
 
-/// Reads as the product does, while a gate still keeps the displaced pods from the scheduler.
-fn forecast(world: &World, samples: &[Sample]) -> Result<Vec<Forecast>> {
+/// Reads as the product does. `look` gets each cluster, and its pods that have no node yet.
+fn survey<T>(
+    world: &World,
+    samples: &[Sample],
+    look: impl Fn(&[&Pod], &Layout<'_>) -> T,
+) -> Result<Vec<T>> {
     let (adapter, runtime) = (adapter_for(world)?, world.kubernetes());
     let nodes = runtime.block_on(adapter.nodes())?;
     let pods = runtime.block_on(adapter.pods(PodQuery::All))?;
@@ -129,16 +126,47 @@ fn forecast(world: &World, samples: &[Sample]) -> Result<Vec<Forecast>> {
             nodes.iter().filter(|it| it.labels.get(CLUSTER_KEY) == Some(&sample.name)).collect();
         let own = pods.iter().filter(|pod| pod.id.namespace == sample.name);
         let (running, displaced): (Vec<&Pod>, Vec<&Pod>) = own.partition(|pod| pod.node.is_some());
-        assert_eq!(displaced.len(), sample.displaced.len());
-        let layout = Layout { nodes, others: Vec::new(), running, volumes: &volumes };
-        let homeless = fit::homeless(&displaced, &layout);
-        Forecast {
-            verdict: fit::check(&displaced, &layout),
-            homeless: homeless.into_iter().map(|(pod, why)| (pod.to_string(), why)).collect(),
-            displaced: displaced.into_iter().cloned().collect(),
-        }
+        look(&displaced, &Layout { nodes, others: Vec::new(), running, volumes: &volumes })
     };
     Ok(samples.iter().map(judge).collect())
+}
+
+/// While a gate still keeps the displaced pods from the scheduler.
+fn forecast(displaced: &[&Pod], layout: &Layout<'_>) -> Forecast {
+    let homeless = fit::homeless(displaced, layout);
+    Forecast {
+        verdict: fit::check(displaced, layout),
+        homeless: homeless.into_iter().map(|(pod, why)| (pod.to_string(), why)).collect(),
+        displaced: displaced.iter().copied().cloned().collect(),
+    }
+}
+
+/// Lifts the gates in the rounds in which a drain would evict, and then those of the pods that it
+/// would have held back, so that the scheduler judges them too.
+fn release_as_a_drain_does(world: &World, samples: &[Sample]) -> Result<Placements> {
+    let (admin, mut released) = (world.kubernetes(), BTreeSet::new());
+    loop {
+        let rounds = survey(world, samples, |displaced, layout| {
+            let mut gated = displaced.to_vec();
+            gated.retain(|pod| !released.contains(&pod.id));
+            let rest: Vec<PodId> = gated.iter().map(|pod| pod.id.clone()).collect();
+            let mut room = Room::new(&gated, &[], layout);
+            gated.retain(|pod| room.why_no_place(pod).is_none());
+            (room.admit(&gated).into_iter().cloned().collect::<Vec<_>>(), rest)
+        })?;
+        let is_last = rounds.iter().all(|(admitted, _)| admitted.is_empty());
+        for id in
+            rounds.into_iter().flat_map(|(admitted, rest)| if is_last { rest } else { admitted })
+        {
+            let path = format!("/api/v1/namespaces/{}/pods/{}", id.namespace, id.name);
+            admin.patch(&path, &json!({"spec": {"schedulingGates": null}}))?;
+            released.insert(id);
+        }
+        let placements = settled_placements(admin)?;
+        if is_last {
+            return Ok(placements);
+        }
+    }
 }
 
 fn settled_placements(admin: &Kubernetes) -> Result<Placements> {
@@ -147,7 +175,8 @@ fn settled_placements(admin: &Kubernetes) -> Result<Placements> {
     wait_for("the scheduler to have judged every pod", PATIENCE, || {
         thread::sleep(Duration::from_secs(1));
         let pods = admin.list("/api/v1/pods?labelSelector=role%3Ddisplaced")?;
-        let seen: Option<Placements> = pods.iter().map(placement).collect();
+        let released = pods.iter().filter(|pod| pod["spec"]["schedulingGates"].is_null());
+        let seen: Option<Placements> = released.map(placement).collect();
         if seen != last {
             (last, changed_at) = (seen, Instant::now());
         }
@@ -170,26 +199,34 @@ fn assess(forecasts: &[Forecast], was_placed: impl Fn(&Pod) -> bool) {
     let pods: Vec<&Pod> = forecasts.iter().flat_map(|it| &it.displaced).collect();
     let reasons: Vec<&String> = forecasts.iter().flat_map(|it| it.homeless.values()).collect();
     let unplaced = pods.iter().filter(|pod| !was_placed(pod)).count();
-    let unmodelled = pods.iter().filter(|pod| pod.needs.unmodelled && !was_placed(pod)).count();
-    let fitting: Vec<&Forecast> = forecasts.iter().filter(|it| it.verdict == Fit::Fits).collect();
-    let tight = forecasts.iter().filter(|it| matches!(it.verdict, Fit::Tight(_))).count();
-    let hopeless = forecasts.len() - fitting.len() - tight;
-    let missed = fitting.iter().filter(|it| !it.displaced.iter().all(&was_placed)).count();
 
-    println!("{CLUSTERS} clusters: {} fit, {tight} tight, {hopeless} no place.", fitting.len());
+    let fitting: Vec<&Forecast> = forecasts.iter().filter(|it| it.verdict == Fit::Fits).collect();
+    let tight: Vec<_> = forecasts.iter().filter(|it| matches!(it.verdict, Fit::Tight(_))).collect();
+    let missed_among =
+        |them: &[&Forecast]| them.iter().filter(|it| !it.displaced.iter().all(&was_placed)).count();
+    let hopeless = forecasts.len() - fitting.len() - tight.len();
+    let missed = missed_among(&fitting);
+
     println!(
-        "In {missed} of those that fit ({:.1}%), the scheduler left a pod unplaced.",
-        100.0 * missed as f64 / fitting.len() as f64
+        "{CLUSTERS} clusters: {} fit, {} tight, {hopeless} no place.",
+        fitting.len(),
+        tight.len()
     );
     println!(
-        "Of {} pods, {unplaced} stayed unplaced: {} were said to have no place, and {unmodelled} \
-         have an unmodelled constraint.",
+        "The scheduler left a pod unplaced in {missed} of those that fit ({:.1}%), and in {} of the tight.",
+        100.0 * missed as f64 / fitting.len() as f64,
+        missed_among(&tight)
+    );
+    println!(
+        "Of {} pods, {unplaced} stayed unplaced, and {} were said to have no place.",
         pods.len(),
         reasons.len()
     );
     assert!(fitting.len() >= 30 && hopeless >= 30, "both verdicts must be common");
-    assert!(missed * 2 < fitting.len(), "most clusters that fit must have their pods placed");
-    assert!(unmodelled > 0, "no pod with an unmodelled constraint stayed unplaced");
+    assert!(
+        missed * 20 <= fitting.len(),
+        "at most 5% of the clusters that fit may leave a pod out"
+    );
     for obstacle in OBSTACLES {
         assert!(reasons.iter().any(|why| why.contains(obstacle)), "no reason has {obstacle:?}");
     }

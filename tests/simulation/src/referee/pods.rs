@@ -155,7 +155,8 @@ impl Referee {
         if evicted.forced || !evicted.was_ready || victim.ready_since >= caller.since {
             return;
         }
-        if is_surged(app, caller) && app.serving.is_empty() && !self.has_amnesia {
+        let was_placed = app.unplaced_at_start == 0;
+        if is_surged(app, caller) && was_placed && app.serving.is_empty() && !self.has_amnesia {
             self.blow("promise 3: a surged workload had a gap", format!("evicted {pod}"));
         }
     }
