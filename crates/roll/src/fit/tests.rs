@@ -198,7 +198,7 @@ fn affinity_is_met_by_a_running_pod_a_displaced_one_or_the_pod_itself() {
     let cart = |app| seeking(term(app, HOST), pod("cart-1", 1));
     assert_eq!(verdict(&[cart("web")], &nodes, &[]), "1 node does not match its pod affinity");
     assert_eq!(verdict(&[cart("web")], &nodes, &[on("a1", pod("web-1", 1))]), "fits");
-    assert_eq!(verdict(&[cart("web"), pod("web-1", 1)], &nodes, &[]), "fits");
+    assert_eq!(verdict(&[cart("web"), pod("web-1", 1)], &nodes, &[]), "tight: cart-1");
     assert_eq!(verdict(&[cart("cart")], &nodes, &[]), "fits");
 }
 

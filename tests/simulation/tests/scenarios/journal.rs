@@ -2,6 +2,7 @@
 
 use roll::journal::RECORD;
 use roll::{Next, Outcome};
+use serde_json::{Value, json};
 use simulation::{RunId, World, request};
 
 use crate::shop::{OLD_NODES, shop, web};
@@ -166,4 +167,23 @@ fn a_redriven_step_of_a_finished_roll_changes_nothing() {
         assert_eq!(world.writes().len(), writes, "{step:?}\n{}", world.recent_trace());
     }
     assert_no_harm(&mut world);
+}
+
+#[test]
+fn a_job_that_an_older_journal_awaits_does_not_fail_the_roll() {
+    let (mut world, run) = in_mid_drain();
+    world.kill(run);
+    let mut journal: Value = serde_json::from_str(world.cluster().record(RECORD).unwrap()).unwrap();
+    let job = json!({
+        "workload": {"apiVersion": "batch/v1", "kind": "Job", "namespace": "ci", "name": "report"},
+        "controllers": ["job-uid"],
+        "readyBefore": 1,
+        "missing": 1,
+    });
+    journal["roll"]["moves"].as_array_mut().unwrap().push(job);
+    world.cluster_mut().set_record(RECORD, &journal.to_string());
+
+    let report = world.roll(request().take_over());
+
+    assert_eq!(report.outcome, Outcome::Rolled, "{}", report.summary);
 }

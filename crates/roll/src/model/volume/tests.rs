@@ -41,3 +41,10 @@ fn a_host_disk_that_names_no_host_is_where_its_pod_runs() {
         assert!(!volume(false, affinity).is_stored_on(&node(), &[&pod]));
     }
 }
+
+#[test]
+fn a_volume_names_its_host_by_any_label_and_a_zonal_one_is_nobody_s_disk() {
+    let by_driver = volume(false, &[("openebs.io/nodename", "web-1"), (ZONE_LABEL, "a")]);
+    assert!(by_driver.names("web-1") && !by_driver.names("web-2") && by_driver.may_be_local());
+    assert!(!volume(false, &[(ZONE_LABEL, "a")]).may_be_local());
+}
