@@ -41,6 +41,8 @@ impl Limits {
 /// The instances wanted on top of the goal while `to_replace` outdated ones are left, before
 /// `maxTotalSurge` is applied.
 pub(crate) fn surge_wanted(view: &View, to_replace: u32, extras: u32) -> u32 {
+    // An excluded node that takes no pods uses up a place in the surge.
+    let idle = || view.count(|it| it.kept && !it.new && it.unusable.is_some());
     let surge = view.limits.surge;
     match view.stage {
         Stage::Queued | Stage::Returning | Stage::Done => 0,
@@ -52,7 +54,7 @@ pub(crate) fn surge_wanted(view: &View, to_replace: u32, extras: u32) -> u32 {
                 .min(most)
         }
         Stage::Canary => view.limits.canary.min(to_replace) + extras,
-        Stage::Rolling => surge.min(to_replace) + extras,
+        Stage::Rolling => surge.min(to_replace + idle()) + extras,
     }
 }
 

@@ -133,11 +133,12 @@ impl Pass<'_> {
             None => Ending::plain(Outcome::Restored),
         });
         let now = self.now();
-        let has_canary = self.request.canary > 0;
+        let is_rolled = self.roll.ending.as_ref().is_some_and(|it| it.outcome == Outcome::Rolled);
+        let has_canary = self.request.canary > 0 && !is_rolled;
         for record in self.roll.groups.values_mut() {
             // However the roll ends, nodes that have passed no canary are unproven.
-            record.suspects |= record.stage == Stage::Canary
-                || (record.stage == Stage::Queued && has_canary && !record.canary.passed);
+            record.suspects |=
+                record.stage == Stage::Canary || (has_canary && !record.canary.passed);
             record.cancel_drains();
             record.put_back = None;
             record.enter(Stage::Returning, now);

@@ -104,7 +104,9 @@ pub(crate) struct Referee {
     books: BTreeMap<String, Book>,
     /// Since when rolls have been at work, or have had changes in place.
     open_since: Option<Timestamp>,
-    has_acted: bool,
+    /// Those published while a roll was open.
+    new_versions: u32,
+    acted_since: Option<Timestamp>,
     /// When a step last failed or a run last started, so that a call's outcome may be unclear.
     stumbled_at: Option<Timestamp>,
     /// By workload.
@@ -190,7 +192,8 @@ impl Referee {
         let first_action = self.first_actions.entry(caller.run).or_default();
         if call.is_action() {
             first_action.get_or_insert_with(|| call.clone());
-            (self.has_acted, self.unexplained_since) = (true, None);
+            self.acted_since.get_or_insert(caller.since);
+            self.unexplained_since = None;
         }
         if call.changes_capacity() && !caller.has_claimed.get() {
             let detail = format!("#{} sent {call}", caller.invocation);

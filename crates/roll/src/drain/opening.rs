@@ -119,7 +119,9 @@ pub(crate) fn has_too_many_away(pass: &Pass<'_>, view: &View) -> bool {
 
 fn surplus<'v>(pass: &Pass<'_>, view: &'v View, suspects: bool) -> Option<Opening<'v>> {
     let excess = view.count(|it| !it.draining).saturating_sub(view.goal());
-    if excess == 0 || (!pass.roll.is_restoring() && has_too_many_away(pass, view)) {
+    let most = 2 * (view.limits.surge + view.limits.unavailable);
+    let is_paced = view.count(|it| it.draining) >= most.max(1) || has_too_many_away(pass, view);
+    if excess == 0 || (is_paced && !pass.roll.is_restoring()) {
         return None;
     }
     let spread = view.per_zone(|it| !it.draining);

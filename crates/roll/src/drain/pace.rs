@@ -8,7 +8,7 @@ use crate::journal::{Move, Returns};
 use crate::model::{Budget, Pod, Workload};
 use crate::pass::Pass;
 use crate::reason::Reason;
-use crate::workloads::{Tallies, members};
+use crate::workloads::{Tallies, is_starting, members};
 
 /// The disruptions that one round of evictions has used.
 #[derive(Clone, Default)]
@@ -18,10 +18,15 @@ pub(super) struct Spent {
     by_move: BTreeMap<usize, u32>,
 }
 
+/// An operator's pod that was ready may be unready only for want of a quorum.
+fn is_member(pod: &Pod) -> bool {
+    pod.is_controlled_by("StatefulSet") || (pod.relapsed && !pod.is_controlled_by("ReplicaSet"))
+}
+
 impl Pass<'_> {
     /// Whether the pod's eviction leaves its workload short of something.
     pub(super) fn counts(&self, flight: &Flight, pod: &Pod) -> bool {
-        pod.ready || (pod.running && pod.is_controlled_by("StatefulSet") && flight.is_alive)
+        pod.ready || (pod.running && is_member(pod) && flight.is_alive)
     }
 
     /// Why the pod may not leave now. If it may, its share is added to `spent`.
@@ -50,7 +55,7 @@ impl Pass<'_> {
             if self.is_needed_unready(pod, it, going, tallies) {
                 return paced(it);
             }
-            spent.by_move.extend(index.filter(|_| it.is_stateful()).map(|it| (it, going + 1)));
+            spent.by_move.extend(index.filter(|_| is_member(pod)).map(|it| (it, going + 1)));
             return None;
         }
         match self.awaits_extra_replica(flight, pod, tallies) {
@@ -106,7 +111,7 @@ impl Pass<'_> {
     /// A pod that runs may be unready only because a fellow is away, and then it is no spare.
     fn is_needed_unready(&self, pod: &Pod, it: &Move, going: u32, tallies: &Tallies) -> bool {
         let (pods, now) = (tallies.pods(&it.workload), self.now());
-        if going > 0 && it.is_stateful() {
+        if going > 0 && is_member(pod) {
             return true;
         }
         if it.missing > 0 && it.is_successor(pod) && !pod.relapsed {
@@ -115,7 +120,13 @@ impl Pass<'_> {
         let is_expecting =
             it.is_expecting(pods) || (it.missing > 0 && !tallies.is_listed(&it.workload));
         if !it.is_stateful() {
-            return is_expecting && pod.relapsed && !it.unready_before.contains(&pod.id.uid);
+            let is_moving = |other: &Pod| {
+                it.evicting.contains_key(&other.id.uid)
+                    || other.deletion_due.is_some_and(|due| now < due)
+                    || (other.is_active() && !other.running && is_starting(other, now))
+            };
+            return (is_expecting && pod.relapsed && !it.unready_before.contains(&pod.id.uid))
+                || (is_member(pod) && pods.iter().any(is_moving));
         }
         // Someone else may just have taken a member. If that lasts, moving this one may mend it.
         let is_there = |other: &Pod| other.running || members::is_long_sick(other, now);

@@ -13,6 +13,7 @@ use crate::report::Note;
 use crate::survey::{Machine, Nodes};
 use crate::target::{self, Target};
 use crate::timing::has_lasted;
+use crate::usable::daemons::is_settled;
 use crate::{Error, InstanceQuery, Options, Result};
 
 /// Taints that say what state a node is in, not what it is for.
@@ -153,8 +154,11 @@ impl Pass<'_> {
                 record.zones_at_start.entry(instance.zone.clone()).and_modify(|count| *count += 1);
             }
         }
-        let nodes = record.members.keys().filter_map(|id| self.nodes.of(id));
-        record.profile = taint_profile(nodes.map(|node| &**node));
+        let nodes = || record.members.keys().filter_map(|id| Some(&**self.nodes.of(id)?));
+        // A young node may have a startup taint yet.
+        let has_settled = nodes().any(|node| is_settled(node, self.now()));
+        record.profile =
+            taint_profile(nodes().filter(|node| !has_settled || is_settled(node, self.now())));
         if let Some(leftover) = self.store.history.leftovers.get(&group.name) {
             record.take_over(leftover, group);
         }

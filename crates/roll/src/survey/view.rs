@@ -68,7 +68,9 @@ impl Machine {
 
     /// A replacement that is not usable yet.
     pub fn is_booting(&self) -> bool {
-        self.new && self.unproven_since.is_some() && !self.draining
+        // A stale reading may show it as Pending again.
+        let is_pending = self.unusable == Some(Reason::NotInService);
+        self.new && (self.unproven_since.is_some() || is_pending) && !self.draining
     }
 
     pub fn label(&self) -> &str {

@@ -25,6 +25,11 @@ pub(super) fn is_newly_ready(node: &Node, now: Timestamp) -> bool {
     node.readiness_since.is_some_and(|at| !has_lasted(at, CONTROLLER_REACTS, now))
 }
 
+/// It has been up for long enough to show what it is like.
+pub(crate) fn is_settled(node: &Node, now: Timestamp) -> bool {
+    node.readiness_since.is_none_or(|at| has_lasted(at, POD_STARTS, now))
+}
+
 /// The best pod of each DaemonSet that belongs on the node, if it has one.
 fn daemons_of<'p>(
     node: &Node,
@@ -69,8 +74,7 @@ pub(crate) fn failing(
     sets: &[DaemonSet],
     now: Timestamp,
 ) -> BTreeSet<String> {
-    let is_settled =
-        |node: &Node| node.readiness_since.is_none_or(|at| has_lasted(at, POD_STARTS, now));
+    let is_settled = |node: &Node| is_settled(node, now);
     let has_settled = nodes.iter().any(|(node, _)| is_settled(node));
     let mut balance: BTreeMap<String, i32> = BTreeMap::new();
     for (node, pods) in nodes.iter().filter(|(node, _)| is_settled(node) || !has_settled) {

@@ -103,7 +103,9 @@ impl Pass<'_> {
         };
         // That pod goes only with its node, which a canary keeps until after the bake.
         let lingers = |pod: &Pod| is_leaving(pod) && pod.node.as_ref().is_some_and(is_drained);
-        let is_unmade = it.replacements(pods).next().is_none();
+        // A ReplicaSet does not wait for the old pod.
+        let is_unmade = it.replacements(pods).next().is_none()
+            && !pods.iter().any(|pod| pod.is_controlled_by("ReplicaSet"));
         let is_in_the_way = |pod: &Pod| is_leaving(pod) && (is_unmade || !lingers(pod));
         if missing < it.missing
             || it.missing == 0

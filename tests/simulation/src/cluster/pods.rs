@@ -75,6 +75,9 @@ impl MemoryCluster {
         };
         let app = &mut self.apps[state.app];
         (state.placed_on, state.ignored_cordon) = (Some(name.clone()), node.node.unschedulable);
+        // Someone lifted the cordon for a moment, and the pod would have come all the same.
+        state.ignored_cordon |= node.uncordoned_by_others_at.is_some()
+            && (app.spec.tolerates_cordon || app.spec.pin.is_some());
         node.residents.push((key, state.app));
         node.cpu_used += app.spec.cpu;
         node.gpus_used += app.spec.gpus;

@@ -57,6 +57,10 @@ impl Canary {
 }
 
 impl Referee {
+    pub fn version_published(&mut self) {
+        self.new_versions += u32::from(self.open_since.is_some());
+    }
+
     pub fn watch_canaries(&mut self, view: View<'_>) {
         for (group, canary) in self.canaries.iter_mut().filter(|(_, it)| !it.has_passed) {
             canary.watch(view, group, &self.away);
@@ -99,11 +103,20 @@ impl Referee {
             return;
         }
         let is_new = |it: &Instance| {
-            view.fleet.machines.get(&it.id).is_none_or(|it| Some(it.launched_at) > self.open_since)
+            view.fleet.machines.get(&it.id).is_none_or(|it| Some(it.launched_at) > self.acted_since)
         };
         let is_good = view.node_of(&instance.id).is_some_and(|it| it.is_alive) && !is_new(instance);
         let has_new = view.account.group(group).is_some_and(|it| it.live().any(|it| is_new(it)));
-        if matches!(call, Call::Terminate { .. }) && before.was_listed && is_good && has_new {
+        // A group that was over its size has old nodes to spare.
+        let old =
+            view.account.group(group).map_or(0, |it| it.live().filter(|it| !is_new(it)).count());
+        let is_needed = (old as u32) < self.books[group].low;
+        if matches!(call, Call::Terminate { .. })
+            && before.was_listed
+            && is_good
+            && has_new
+            && is_needed
+        {
             self.blow(
                 "promise 8: a good node was given up before the canary had passed",
                 call.to_string(),
@@ -121,6 +134,8 @@ impl Referee {
         let (node, app) = (NodeName::new(&evicted.node), &view.cluster.apps[victim.app]);
         let Some(group) = view.instance_of(&node).map(|it| &it.group) else { return };
         let is_owed = self.owes_canary(view, caller, group);
+        // Each version has a canary of its own.
+        let versions = 1 + self.new_versions;
         let Some(canary) = self.canaries.get_mut(group) else { return };
         let was_ready = evicted.was_ready && victim.ready_since < caller.since;
         if caller.step == Step::Restore || !was_ready || !app.spec.is_service() {
@@ -139,7 +154,7 @@ impl Referee {
                     .or_insert(victim.serving.len().min(app.owner_wants as usize));
                 canary.healthy_since = None;
             }
-        } else if canary.nodes.len() as u32 >= caller.request.canary
+        } else if canary.nodes.len() as u32 >= caller.request.canary * versions
             && is_owed
             && !canary.has_passed
         {

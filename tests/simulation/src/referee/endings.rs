@@ -48,7 +48,7 @@ impl Referee {
                 );
             }
         }
-        if is_paused || !progress.waits.is_empty() {
+        if is_paused || progress.phase == Phase::Abandoned || !progress.waits.is_empty() {
             self.unexplained_since = None;
         } else if *self.unexplained_since.get_or_insert(now) + LONGEST_UNEXPLAINED < now {
             self.blow("promise 6: the roll waits and does not say why", format!("{progress:?}"));
@@ -125,11 +125,11 @@ impl Referee {
             self.blow("promise 5: the journal was lost, and the report hides it", leftover.what);
         }
         if is_over && !admits {
-            if self.has_acted {
+            if self.acted_since.is_some() {
                 self.check_put_back(view);
                 self.check_losses_are_named();
             }
-            (self.open_since, self.has_acted) = (None, false);
+            (self.open_since, self.acted_since) = (None, None);
             for group in view.account.groups() {
                 if let Some(book) = self.books.get_mut(&group.name)
                     && self.notes.is_empty()

@@ -21,6 +21,8 @@ pub(super) struct Away {
     members: usize,
     /// When the last of `nodes` was added.
     latest: jiff::Timestamp,
+    /// When pods that were not ours to await turned ready.
+    gains: Vec<jiff::Timestamp>,
 }
 
 /// The ready pods that it lacks, of those that it could have.
@@ -35,8 +37,11 @@ fn quarter(replicas: u32) -> usize {
 
 impl Referee {
     /// It has been ready for `minReadySeconds`.
-    pub fn pod_turned_ready(&mut self, app: usize) {
-        self.away.entry(app).or_default().nodes.pop_front();
+    pub fn pod_turned_ready(&mut self, app: usize, now: jiff::Timestamp) {
+        let away = self.away.entry(app).or_default();
+        if away.nodes.pop_front().is_none() {
+            away.gains.push(now);
+        }
     }
 
     pub fn pod_started(&mut self, app: usize) {
@@ -87,12 +92,16 @@ impl Referee {
         if !was_ready {
             return;
         }
-        away.nodes.push_back(NodeName::new(&evicted.node));
+        // One that turned ready after the step had counted passes for the successor.
+        away.gains.retain(|at| *at >= caller.since);
+        if away.gains.pop().is_none() {
+            away.nodes.push_back(NodeName::new(&evicted.node));
+        }
         let lacking = (app.replicas as usize)
             .saturating_sub(app.unplaced_at_start + victim.serving.len() - 1);
         // A smaller size may have done away with a replacement that was warming up.
         let was_scaled = std::mem::replace(&mut away.latest, evicted.at) <= app.scaled_at;
-        if spec.min_ready.is_zero() || was_scaled {
+        if spec.min_ready.is_zero() || was_scaled || app.unplaced_at_start > 0 {
             away.nodes.drain(..away.nodes.len().saturating_sub(lacking));
         }
         if is_paced && away.nodes.len() > allowed {
@@ -104,6 +113,7 @@ impl Referee {
             && !is_forcing
             && victim.last_loss < caller.since
             && app.scaled_at < caller.since
+            && victim.slot < app.replicas
         {
             self.check_members(app, victim, evicted);
         }

@@ -176,7 +176,13 @@ impl Referee {
         let passes_for_ours = (app.owner_wants, replicas) == (2, 1)
             && is_recent(app.scaled_at)
             && self.stumbled_at.is_some_and(is_recent);
-        if app.scaled_at >= caller.since || passes_for_ours {
+        // Nor an owner's 0 from a late pause.
+        let passes_for_a_pause =
+            app.owner_wants == 0 && self.stumbled_at.is_some_and(|at| app.scaled_at < at + MUDDLE);
+        if replicas == 0 {
+            self.away.remove(&index);
+        }
+        if app.scaled_at >= caller.since || passes_for_ours || passes_for_a_pause {
             self.contested_counts.insert(index);
         }
         if is_surged(app, caller) && replicas == 0 && before.serving > 0 {

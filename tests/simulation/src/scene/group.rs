@@ -42,7 +42,7 @@ pub struct GroupSpec {
     pub(crate) unjoined: u32,
     standby: u32,
     protected: u32,
-    zones: usize,
+    pub(crate) zones: usize,
     placement: Vec<char>,
     ages: Vec<SignedDuration>,
     min: u32,

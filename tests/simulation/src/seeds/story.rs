@@ -97,6 +97,11 @@ impl Story {
         story.scene.workloads = drawn.workloads;
         story.draw_balancer(rng);
         story.draw_request(rng, surges_workloads);
+        // Pods that have spread to the surge's zones cannot return to fewer one at a time.
+        let is_narrow =
+            story.scene.groups.iter().any(|it| ((it.outdated + it.current) as usize) < it.zones);
+        story.has_room_for_zones &=
+            !(is_narrow && story.scene.workloads.iter().any(|it| it.spread.is_some()));
         story
     }
 
@@ -282,7 +287,17 @@ impl Story {
         // With no old node to show it, a DaemonSet that was already failing looks newly broken.
         let hides_failure = self.scene.groups.iter().any(|it| it.unjoined > 0)
             && self.scene.workloads.iter().any(|it| it.stays_on_its_node() && it.crashing > 0);
-        has_place && are_all_there && !hides_failure && !self.has_obstacle && !self.has_bad_image
+        // Replicas that all come back past the cordon may not go down together.
+        let has_clingers =
+            world.cluster.apps.iter().any(|it| {
+                it.spec.tolerates_cordon && !it.spec.stays_on_its_node() && it.replicas > 1
+            });
+        !has_clingers
+            && has_place
+            && are_all_there
+            && !hides_failure
+            && !self.has_obstacle
+            && !self.has_bad_image
     }
 
     pub fn should_go_smoothly(&self, world: &World) -> bool {

@@ -73,10 +73,10 @@ impl World {
                 Change::Serving { app, node, gained } => {
                     let min_ready = self.cluster.apps[app].spec.min_ready;
                     if gained && min_ready.is_zero() {
-                        self.referee.pod_turned_ready(app);
+                        self.referee.pod_turned_ready(app, self.now());
                     } else if gained {
                         self.at(self.now() + min_ready, move |world| {
-                            world.referee.pod_turned_ready(app)
+                            world.referee.pod_turned_ready(app, world.now())
                         });
                     }
                     let (referee, view) = self.judge();

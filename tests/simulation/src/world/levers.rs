@@ -120,6 +120,7 @@ impl World {
     pub fn publish_image(&mut self, group: &str, image: Image) {
         let ami = format!("ami-{}", self.fleet.images.len() + 1);
         self.note(|| format!("{group} now launches {ami} ({image:?})"));
+        self.referee.version_published();
         self.fleet.images.insert(ami.clone(), image);
         let mut source = self.group(group).source.clone();
         match &mut source {
