@@ -136,6 +136,9 @@ fn surplus<'v>(pass: &Pass<'_>, view: &'v View, suspects: bool) -> Option<Openin
         (suspects && it.new) || is_dud(it) || (it.is_dead() && it.unproven_since.is_none())
     };
     let unevens = |it: &Machine| spread.contains_key(&it.zone) && !sparing.contains(&it.zone);
+    // Room that another group's drains have claimed comes back, and is worth a wait for the zones.
+    let is_in_flux = !pass.roll.is_restoring()
+        && pass.roll.groups.iter().any(|(name, it)| *name != view.name && !it.drains.is_empty());
     let rank = |it: &Machine| {
         let kind = match (it.unusable.is_some(), it.new || it.is_dead()) {
             (true, true) => 0,
@@ -145,7 +148,7 @@ fn surplus<'v>(pass: &Pass<'_>, view: &'v View, suspects: bool) -> Option<Openin
         };
         (
             !is_doomed(it),
-            it.reluctance == Reluctance::Held,
+            it.reluctance == Reluctance::Held && !is_in_flux,
             unevens(it),
             kind,
             it.reluctance,
