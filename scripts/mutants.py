@@ -34,7 +34,7 @@ MUTANTS: dict[str, Mutant] = {
         "true",
     ),
     "scale-in-protection": Mutant(
-        "promise 1", "capacity/protection.rs", "if !group.protects_new_instances", "if false"
+        "promise 1", "capacity/protection.rs", "protection(&exposed, true)", "protection(&[], true)"
     ),
     "floor": Mutant(
         "promise 2",
@@ -71,15 +71,13 @@ MUTANTS: dict[str, Mutant] = {
         "plan.blockers.first()",
         "plan.blockers.first().filter(|_| false)",
     ),
-    "pods-away": Mutant(
-        "promise 8: the roll took nodes",
-        "drain/opening.rs",
-        "is_waiting && away.len()",
-        "false && away.len()",
+    "await-pods": Mutant(
+        "promise 8",
+        "workloads/pace.rs",
+        "self.missing > 0 && self.returns != Returns::Perhaps",
+        "false",
     ),
-    "local-volumes": Mutant(
-        "promise 9", "drain/disks.rs", "self.request.delete_local_volumes", "true"
-    ),
+    "local-volumes": Mutant("promise 9", "drain/disks.rs", "it.is_stored_on(node, pods)", "false"),
     "canary": Mutant(
         "promise 8: a good node was given up", "canary.rs", "if now < until", "if false"
     ),
