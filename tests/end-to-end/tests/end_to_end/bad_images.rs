@@ -91,7 +91,12 @@ fn a_daemon_set_that_is_only_starting_on_a_young_node_is_not_excused_on_the_new_
     world.wait_until("the young node to have its agent", |world| {
         world.pods_of(AGENT).iter().filter(|pod| pod.node.is_some()).count() == 3
     })?;
-    let request = json!({"nodeReadyTimeout": "25s"});
+    // An outdated node that takes no pods yet would be replaced ahead of the canary.
+    world.wait_until("the young node to lose its first taints", |world| {
+        let nodes = world.kubernetes().list("/api/v1/nodes");
+        nodes.is_ok_and(|nodes| nodes.iter().all(|node| node["spec"]["taints"].is_null()))
+    })?;
+    let request = json!({"nodeReadyTimeout": "12s"});
 
     roll_in_vain(&world, Image::DaemonSetsNeverRun, request.clone())?.fails_naming("log-agent")?;
     // Here its pod is made, but never gets the node.
