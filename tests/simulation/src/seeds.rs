@@ -14,7 +14,7 @@ use roll::Outcome;
 use self::story::Story;
 use crate::agenda::seconds;
 use crate::cluster::App;
-use crate::{Call, Detail, Fault, Image, RunId, Violation, World};
+use crate::{Call, Detail, Digest, Fault, Image, RunId, Violation, World};
 
 const DO_NOT_EVICT: &str = "noderoll/do-not-evict";
 const STALE_READS: &str = "fault: stale reads";
@@ -39,6 +39,7 @@ pub struct Verdict {
     /// How often each fault, actor and ending occurred.
     pub tally: BTreeMap<&'static str, u64>,
     pub calls: u64,
+    pub digest: Option<Digest>,
     /// The world and the faults in words, and what happened. Empty with `Detail::Silent`.
     pub setting: Vec<String>,
     pub trace: Vec<String>,
@@ -51,9 +52,21 @@ pub fn expected_in_tally() -> Vec<&'static str> {
 }
 
 pub fn run(seed: u64, detail: Detail) -> Verdict {
+    verdict(seed, detail, false)
+}
+
+/// With the verdict's digest.
+pub fn run_digested(seed: u64) -> Verdict {
+    verdict(seed, Detail::Silent, true)
+}
+
+fn verdict(seed: u64, detail: Detail, is_digested: bool) -> Verdict {
     let mut rng = Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
     let story = Story::draw(&mut rng);
     let mut world = story.scene.clone().seed(rng.u64(..)).detail(detail).build();
+    if is_digested {
+        world.begin_digest();
+    }
     world.referee.gap_between_looks = seconds(30);
     for node in &story.pinned {
         world.tag_instance(node, story::PINNED);
@@ -79,6 +92,7 @@ pub fn run(seed: u64, detail: Detail) -> Verdict {
     Verdict {
         violation: world.violation().cloned(),
         calls: world.costs().total_calls(),
+        digest: world.digest(),
         tally: world.history.tally,
         setting,
         trace: world.history.trace,

@@ -4,6 +4,7 @@ mod autoscaler;
 mod balancers;
 mod calls;
 mod cloud;
+mod digest;
 mod executor;
 mod faults;
 mod fleet;
@@ -19,6 +20,7 @@ use aws_model::Account;
 use jiff::{SignedDuration, Timestamp};
 use roll::{Caught, Report, control};
 
+pub use digest::Digest;
 pub(crate) use executor::Caller;
 pub use faults::Fault;
 pub(crate) use fleet::Fleet;

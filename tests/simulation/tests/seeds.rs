@@ -47,6 +47,13 @@ fn a_seed_replays_exactly_however_much_is_traced() {
     }
 }
 
+#[test]
+fn a_digest_is_the_same_for_the_same_story_alone() {
+    let [first, again, other] = [1, 1, 2].map(|seed| seeds::run_digested(seed).digest.unwrap());
+    assert_eq!(first, again);
+    assert!(first.calls != other.calls && first.texts != other.texts);
+}
+
 fn six_nodes() -> World {
     World::builder()
         .group(group("web").outdated_nodes(6).max_size(6).boot_time("10s"))

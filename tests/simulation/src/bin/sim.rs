@@ -7,9 +7,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 
-use simulation::{Detail, Violation, seeds};
+use simulation::{Detail, Digest, Violation, seeds};
 
-const USAGE: &str = "usage: sim --seeds COUNT [--from FIRST] [--keep-going]
+const USAGE: &str = "usage: sim --seeds COUNT [--from FIRST] [--keep-going] [--digest]
        sim --seed SEED [--verbose]";
 /// From this many seeds up, every fault, actor and ending must have occurred.
 const ENOUGH_SEEDS: u64 = 1_000;
@@ -20,6 +20,7 @@ struct Arguments {
     seeds: Option<u64>,
     from: u64,
     keep_going: bool,
+    digest: bool,
     verbose: bool,
 }
 
@@ -29,13 +30,14 @@ struct Totals {
     calls: u64,
     tally: BTreeMap<&'static str, u64>,
     failures: BTreeMap<u64, Violation>,
+    digests: BTreeMap<u64, Digest>,
 }
 
 fn main() -> ExitCode {
     let passed = match parse(std::env::args().skip(1)) {
         Ok(Arguments { seed: Some(seed), seeds: None, verbose, .. }) => tell(seed, verbose),
-        Ok(Arguments { seed: None, seeds: Some(count), from, keep_going, .. }) => {
-            summarize(&run_all(from..from.saturating_add(count), keep_going), keep_going)
+        Ok(Arguments { seed: None, seeds: Some(count), from, keep_going, digest, .. }) => {
+            summarize(&run_all(from..from.saturating_add(count), keep_going, digest), keep_going)
         }
         other => {
             let problem = other.err().unwrap_or_else(|| "give either --seeds or --seed".to_owned());
@@ -58,6 +60,7 @@ fn parse(mut words: impl Iterator<Item = String>) -> Result<Arguments, String> {
             "--seeds" => arguments.seeds = Some(number()?),
             "--from" => arguments.from = number()?,
             "--keep-going" => arguments.keep_going = true,
+            "--digest" => arguments.digest = true,
             "--verbose" => arguments.verbose = true,
             _ => return Err(format!("unknown argument {flag:?}")),
         }
@@ -75,7 +78,7 @@ fn tell(seed: u64, verbose: bool) -> bool {
     verdict.violation.is_none()
 }
 
-fn run_all(range: Range<u64>, keep_going: bool) -> Totals {
+fn run_all(range: Range<u64>, keep_going: bool, digest: bool) -> Totals {
     let next = AtomicU64::new(range.start);
     let totals = Mutex::new(Totals::default());
     let work = || {
@@ -84,9 +87,11 @@ fn run_all(range: Range<u64>, keep_going: bool) -> Totals {
             if seed >= range.end {
                 return;
             }
-            let verdict = seeds::run(seed, Detail::Silent);
+            let verdict =
+                if digest { seeds::run_digested(seed) } else { seeds::run(seed, Detail::Silent) };
             let mut totals = totals.lock().expect("no worker panics with the lock");
             totals.seeds += 1;
+            totals.digests.extend(verdict.digest.map(|digest| (seed, digest)));
             totals.calls += verdict.calls;
             for (what, count) in verdict.tally {
                 *totals.tally.entry(what).or_default() += count;
@@ -109,6 +114,9 @@ fn run_all(range: Range<u64>, keep_going: bool) -> Totals {
 }
 
 fn summarize(totals: &Totals, keep_going: bool) -> bool {
+    for (seed, digest) in &totals.digests {
+        println!("digest {seed} {digest}");
+    }
     if !keep_going && let Some((seed, violation)) = totals.failures.first_key_value() {
         println!("{}", seeds::explain(*seed, violation));
         return false;

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Debug;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -27,6 +28,11 @@ pub(crate) trait Link {
         call: Call,
         effect: impl FnOnce(&mut MemoryCluster) -> Result<T> + 'static,
     ) -> Result<T>;
+
+    /// For the digest: what the next `Call` does not hold.
+    fn mention(&self, _argument: &dyn Debug) {}
+
+    fn mention_text(&self, _text: &str) {}
 }
 
 pub(crate) struct Client<L>(pub L);
@@ -83,6 +89,7 @@ impl<L: Link> Cluster for Client<L> {
     }
 
     async fn allows(&self, permission: &Permission) -> Result<bool> {
+        self.0.mention(permission);
         let (verb, resource) = (permission.verb, permission.resource);
         self.0.send(ReadCluster("allows"), move |it| Ok(it.allows(verb, resource))).await
     }
@@ -95,6 +102,7 @@ impl<L: Link> Cluster for Client<L> {
     }
 
     async fn node(&self, name: &NodeName) -> Result<Option<Node>> {
+        self.0.mention(name);
         let name = name.clone();
         let get = move |it: &mut MemoryCluster| {
             it.permit("get", "nodes").map(|()| it.node(name.as_str()).cloned())
@@ -112,7 +120,9 @@ impl<L: Link> Cluster for Client<L> {
         self.0.send(ReadCluster("csi_drivers"), |it| it.csi_drivers()).await
     }
 
-    async fn record_event(&self, _: &NodeEvent) -> Result<()> {
+    async fn record_event(&self, event: &NodeEvent) -> Result<()> {
+        self.0.mention(&(&event.node, event.warning, event.reason));
+        self.0.mention_text(&event.message);
         let create = |it: &mut MemoryCluster| {
             it.permit("create", "events")?;
             it.version += 1;
@@ -122,6 +132,7 @@ impl<L: Link> Cluster for Client<L> {
     }
 
     async fn pods(&self, query: PodQuery<'_>) -> Result<Vec<Pod>> {
+        self.0.mention(&query);
         let filter = match query {
             PodQuery::All => PodFilter::All,
             PodQuery::OnNode(node) => PodFilter::OnNode(node.clone()),
@@ -133,6 +144,7 @@ impl<L: Link> Cluster for Client<L> {
     }
 
     async fn latest_warning(&self, _: &str, object: &Uid) -> Result<Option<String>> {
+        self.0.mention(object);
         let object = object.clone();
         self.0.send(ReadCluster("latest_warning"), move |it| Ok(it.latest_warning(&object))).await
     }
@@ -160,6 +172,7 @@ impl<L: Link> Cluster for Client<L> {
     }
 
     async fn workload(&self, id: &WorkloadId) -> Result<WorkloadLookup> {
+        self.0.mention(id);
         let id = id.clone();
         self.0.send(ReadCluster("workload"), move |it| Ok(it.get_workload(&id))).await
     }
@@ -173,6 +186,7 @@ impl<L: Link> Cluster for Client<L> {
     }
 
     async fn replicas(&self, id: &WorkloadId) -> Result<Option<u32>> {
+        self.0.mention(id);
         let id = id.clone();
         self.0.send(ReadCluster("replicas"), move |it| it.get_scale(&id)).await
     }
@@ -201,6 +215,7 @@ impl<L: Link> Cluster for Client<L> {
     }
 
     async fn write_record(&self, name: &str, text: &str, replaces: Option<&str>) -> Result<String> {
+        self.0.mention_text(text);
         let (name, text, replaces) =
             (name.to_owned(), text.to_owned(), replaces.map(str::to_owned));
         let write =

@@ -16,6 +16,7 @@ use roll::{Cloud, Error, GroupChange, GroupQuery, InstanceQuery, Result, Termina
 
 use super::executor::Process;
 use crate::Call::{self, ReadAws};
+use crate::cluster::Link;
 
 type Answer<T> = std::result::Result<T, ApiError>;
 
@@ -79,6 +80,7 @@ fn apply(account: &mut Account, group: &str, change: GroupChange) -> Answer<()> 
 #[async_trait(?Send)]
 impl Cloud for Process {
     async fn groups(&self, query: GroupQuery<'_>) -> Result<Vec<Group>> {
+        self.mention(&query);
         let (batches, filters): (Vec<Vec<String>>, Vec<Filter>) = match query {
             GroupQuery::OwnedBy(cluster) => {
                 let owned = Filter::new(format!("tag:kubernetes.io/cluster/{cluster}"), ["owned"]);
@@ -102,6 +104,7 @@ impl Cloud for Process {
     }
 
     async fn instances(&self, query: InstanceQuery<'_>) -> Result<Vec<InstanceFacts>> {
+        self.mention(&query);
         let (field, values) = match query {
             InstanceQuery::InGroups(names) => ("tag:aws:autoscaling:groupName", texts(names)),
             InstanceQuery::Ids(ids) => ("instance-id", texts(ids)),
@@ -120,6 +123,7 @@ impl Cloud for Process {
     }
 
     async fn template_version(&self, template: &TemplateRef) -> Result<Option<TemplateVersion>> {
+        self.mention(template);
         let TemplateRef { id, name, version } = template.clone();
         let describe = move |account: &mut Account| {
             let version: aws_model::Version = version.parse()?;
@@ -137,6 +141,7 @@ impl Cloud for Process {
     }
 
     async fn running_refresh(&self, group: &GroupName) -> Result<Option<String>> {
+        self.mention(group);
         let group = group.to_string();
         let describe = move |account: &mut Account| {
             let all = all_pages(|page| account.describe_instance_refreshes(&group, page))?;
@@ -149,6 +154,7 @@ impl Cloud for Process {
     }
 
     async fn launch_failure(&self, group: &GroupName, since: Timestamp) -> Result<Option<String>> {
+        self.mention(&(group, since));
         let group = group.to_string();
         let describe = move |account: &mut Account| {
             let all = all_pages(|page| account.describe_scaling_activities(&group, page))?;
@@ -183,6 +189,7 @@ impl Cloud for Process {
     }
 
     async fn launch_in_zone(&self, group: &GroupName, zone: &Zone, token: &str) -> Result<()> {
+        self.mention(&token);
         let call = Call::LaunchInZone { group: group.to_string(), zone: zone.to_string() };
         let request = LaunchRequest {
             group: group.to_string(),
@@ -228,6 +235,7 @@ impl Cloud for Process {
     }
 
     async fn targets(&self, balancer: &Balancer) -> Result<Vec<BalancerTarget>> {
+        self.mention(balancer);
         let id = id_of(balancer);
         let describe = move |account: &mut Account| {
             let Ok(balancer) = account.balancer(&id) else { return Ok(Vec::new()) };

@@ -1,6 +1,7 @@
 //! Runs invocations on one thread. Each call is handed to the world, and is a point to yield at.
 
 use std::cell::{Cell, RefCell};
+use std::fmt::Debug;
 use std::pin::{Pin, pin};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use futures::channel::oneshot;
 use jiff::{SignedDuration, Timestamp};
 use roll::{Clock, Context, Error, Payload, Request, Result, Step};
 
+use super::digest::{Digest, Digester};
 use crate::cluster::{Client, Link};
 use crate::{Call, MemoryCluster, World};
 
@@ -39,11 +41,17 @@ pub(super) struct Invocation {
 pub(super) struct Mailbox {
     pub now: Cell<Timestamp>,
     pub sent: RefCell<Vec<(Call, Box<dyn Errand>)>>,
+    /// Only on request, since it takes time.
+    pub digester: RefCell<Option<Digester>>,
 }
 
 impl Mailbox {
     pub fn new(now: Timestamp) -> Self {
-        Self { now: Cell::new(now), sent: RefCell::new(Vec::new()) }
+        Self { now: Cell::new(now), sent: RefCell::default(), digester: RefCell::default() }
+    }
+
+    pub fn digest(&self, add: impl FnOnce(&mut Digester)) {
+        self.digester.borrow_mut().as_mut().map(add);
     }
 }
 
@@ -83,6 +91,7 @@ impl Process {
         call: Call,
         effect: impl FnOnce(&mut World) -> Result<T> + 'static,
     ) -> Result<T> {
+        self.mention(&call);
         let (reply, answer) = oneshot::channel();
         let errand = TypedErrand { effect: Some(effect), result: None, reply };
         self.0.sent.borrow_mut().push((call, Box::new(errand)));
@@ -97,6 +106,14 @@ impl Link for Process {
         effect: impl FnOnce(&mut MemoryCluster) -> Result<T> + 'static,
     ) -> Result<T> {
         self.call(call, move |world| effect(&mut world.cluster)).await
+    }
+
+    fn mention(&self, argument: &dyn Debug) {
+        self.0.digest(|it| it.call(self.now(), argument));
+    }
+
+    fn mention_text(&self, text: &str) {
+        self.0.digest(|it| it.text(text));
     }
 }
 
@@ -140,6 +157,14 @@ pub(super) fn poll<F: Future + ?Sized>(
 }
 
 impl World {
+    pub(crate) fn begin_digest(&mut self) {
+        self.mailbox.digester.replace(Some(Digester::default()));
+    }
+
+    pub(crate) fn digest(&self) -> Option<Digest> {
+        self.mailbox.digester.borrow().as_ref().map(Digester::finish)
+    }
+
     /// Runs a control command in no time, out of reach of faults and of the referee.
     pub(crate) fn at_once<T>(&mut self, command: impl AsyncFnOnce(Context<'_>) -> T) -> T {
         let client = Client(Process(Rc::clone(&self.mailbox)));

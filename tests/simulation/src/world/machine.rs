@@ -188,6 +188,7 @@ impl World {
             Ok(payload) => payload,
             Err(error) => return self.step_failed(caller, &error),
         };
+        self.mailbox.digest(|it| it.text(&serde_json::json!(payload).to_string()));
         let id = RunId(caller.run);
         let run = &mut self.runs[id.0];
         if run.awaited.take_if(|awaited| *awaited == caller.invocation).is_none() {
