@@ -158,9 +158,10 @@ impl Pass<'_> {
         {
             return Ok(Left::Needed(balancer, is_warming));
         }
-        let left_at = self
-            .drain_of(group, instance)
-            .map_or(now, |it| *it.left_balancers_at.get_or_insert(now));
+        let left_at = self.drain_of(group, instance).map_or(now, |it| {
+            it.last_target_since = None;
+            *it.left_balancers_at.get_or_insert(now)
+        });
 
         // A controller's target groups follow the label; nobody but us deregisters from the group's own.
         let attached =

@@ -118,7 +118,7 @@ impl Pass<'_> {
             return Ok(());
         }
         record.canary.bake_until = None;
-        record.canary.passed = true;
+        (record.canary.chosen, record.canary.passed) = (true, true);
         record.enter(Stage::Rolling, now);
         self.roll.canary_passed = true;
         self.again_in(0);

@@ -262,7 +262,7 @@ impl GroupRecord {
             && let Some(drain) = self.drains.remove(instance)
         {
             self.member(instance).was_draining = true;
-            if drain.purpose == Purpose::Canary {
+            if drain.purpose == Purpose::Canary && !self.canary.passed {
                 self.canary.chosen = self.drains.values().any(|it| it.purpose == Purpose::Canary);
             }
         }
@@ -276,7 +276,8 @@ impl GroupRecord {
 
     /// The instance is terminating, by our doing or not.
     pub fn note_gone(&mut self, instance: &InstanceId, lost: &mut Losses, now: Timestamp) {
-        self.member(instance).gone = true;
+        let member = self.member(instance);
+        (member.gone, member.unproven_since) = (true, None);
         if let Some(drain) = self.drains.remove(instance) {
             drain.loses.into_iter().for_each(|note| lost.add(note));
             self.terminated_at = now;

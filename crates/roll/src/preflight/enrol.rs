@@ -129,7 +129,7 @@ impl Pass<'_> {
             let launched_at = facts.get(id).map_or(now, |it| it.launched_at);
             let is_booting =
                 !is_ready && !has_lasted(launched_at, self.request.node_ready_timeout, now);
-            member.unproven_since = is_booting.then_some(launched_at);
+            member.unproven_since = (is_booting && !member.gone).then_some(launched_at);
         }
         self.roll.groups.insert(group.name.clone(), record);
         true
