@@ -29,57 +29,62 @@ class Mutant(NamedTuple):
 MUTANTS: dict[str, Mutant] = {
     "wait-for-shutdown": Mutant(
         "promise 1",
-        "drain/treatment.rs",
+        "decide/pods.rs",
         "now >= due && (pod.containers_stopped || is_silent)",
         "true",
     ),
     "scale-in-protection": Mutant(
-        "promise 1", "capacity/protection.rs", "protection(&exposed, true)", "protection(&[], true)"
+        "promise 1",
+        "decide/capacity/protection.rs",
+        "protection_calls(&exposed, true)",
+        "protection_calls(&[], true)",
     ),
     "floor": Mutant(
         "promise 2",
-        "survey/view.rs",
+        "decide/view.rs",
         "short + self.limits.unavailable",
         "short + self.limits.unavailable + 1",
     ),
     "pacing-without-a-budget": Mutant(
-        "promise 3", "workloads/pace.rs", "(size / 4).max(1)", "(size / 2).max(1)"
+        "promise 3", "decide/workloads/allowance.rs", "(size / 4).max(1)", "(size / 2).max(1)"
     ),
-    "majority": Mutant("promise 3", "workloads/members.rs", "left <= size / 2", "false"),
+    "majority": Mutant("promise 3", "decide/workloads/members.rs", "left <= size / 2", "false"),
     "journal-before-terminate": Mutant(
         "promise 4",
-        "drain/terminate.rs",
-        "self.intend(group, view.expected - u32::from(decrement)).await?;",
-        "self.record(group).capacity.intend(view.expected - u32::from(decrement), now);",
+        "decide/action.rs",
+        "| Self::Terminate { .. } => true,",
+        "=> true, Self::Terminate { .. } => false,",
     ),
     "claim-by-resource-version": Mutant(
         "promise 4",
-        "journal/store.rs",
+        "execute.rs",
         "self.version.as_deref()",
         "cluster.read_record(RECORD).await?.map(|it| it.version).as_deref()",
     ),
     "put-back-only-if-ours": Mutant(
-        "promise 5", "marks/patch.rs", "want.cordon || had.cordon", "true"
+        "promise 5", "decide/marks/patch.rs", "want.cordon || had.cordon", "true"
     ),
     "zone-balance": Mutant(
-        "promise 5", "capacity/zones.rs", "gap(at_start).max(1)", "gap(at_start).max(10_000)"
+        "promise 5", "decide/zones.rs", "gap(at_start).max(1)", "gap(at_start).max(10_000)"
     ),
-    "node-deadline": Mutant("promise 6", "usable/deadline.rs", "now >= deadline", "false"),
+    "node-deadline": Mutant("promise 6", "decide/usable/deadline.rs", "now >= deadline", "false"),
     "blockers": Mutant(
         "promise 7",
-        "steps/snapshot.rs",
+        "decide/start.rs",
         "plan.blockers.first()",
         "plan.blockers.first().filter(|_| false)",
     ),
     "await-pods": Mutant(
         "promise 8",
-        "workloads/pace.rs",
+        "state/disruption.rs",
         "self.missing > 0 && self.returns != Returns::Perhaps",
         "false",
     ),
-    "local-volumes": Mutant("promise 9", "drain/disks.rs", "it.is_stored_on(node, pods)", "false"),
+    "local-volumes": Mutant(
+        "promise 9", "decide/volumes.rs", "it.is_stored_on(node, pods)", "false"
+    ),
     "canary": Mutant(
-        "promise 8: a good node was given up", "canary.rs", "if now < until", "if false"
+        "promise 8: a good node was given up", "decide/canary.rs", "if now < until", "if false"
     ),
 }
 

@@ -14,9 +14,9 @@ mod triggers;
 
 use jiff::Timestamp;
 use roll::model::{Group, GroupName};
-use roll::progress::{Phase, Progress};
+use roll::report::{Phase, Progress};
 use roll::{Context, GroupQuery, Options, Payload, Report, Request, Result};
-use roll::{control, preflight, steps};
+use roll::{control, steps};
 use serde_json::{Value, json};
 
 use self::event::{Ended, Event};
@@ -106,7 +106,7 @@ fn is_in_window(request: &Request, time: Timestamp) -> bool {
 
 async fn selected_groups(clients: &Clients, request: &Request) -> Result<Vec<Group>> {
     let owned = roll::Cloud::groups(&clients.aws, GroupQuery::OwnedBy(&request.cluster)).await?;
-    Ok(preflight::select_groups(request, owned)?.groups)
+    steps::select_groups(request, &owned)
 }
 
 /// Nobody watches a triggered roll, so one blocked node must not hold up the rest.

@@ -3,7 +3,7 @@
 use aws::Aws;
 use kubernetes::SystemClock;
 use roll::checkup::{self, Check};
-use roll::report::printable;
+use roll::render::printable;
 use roll::{Outcome, Request, Result};
 use serde_json::json;
 

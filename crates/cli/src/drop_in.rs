@@ -11,7 +11,7 @@ use std::path::Path;
 use std::{env, fs, io, process};
 
 use clap::Parser;
-use roll::report::printable;
+use roll::render::printable;
 use roll::{Error, Outcome, Report, Request, Result};
 use serde_json::Value;
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
 use roll::driver::{self, Watcher};
-use roll::plan::warnings_text;
+use roll::render::warnings_text;
 use roll::{Context, Error, Options, Outcome, Payload, Report, Request, Result, Step, control};
 
 use crate::answer::Format;

@@ -10,8 +10,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use console::Term;
 use jiff::Timestamp;
-use roll::progress::Progress;
-use roll::report::printable;
+use roll::render::printable;
+use roll::report::Progress;
 
 use crate::aside;
 use crate::suggestion::Destination;

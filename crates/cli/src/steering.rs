@@ -4,7 +4,7 @@ mod wording;
 
 use jiff::Timestamp;
 use kubernetes::SystemClock;
-use roll::progress::Phase;
+use roll::report::Phase;
 use roll::{Result, control};
 
 use crate::answer::Answer;

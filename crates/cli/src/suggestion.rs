@@ -75,7 +75,7 @@ fn access_flags(access: &Access) -> Vec<String> {
 
 /// Quoted for a POSIX shell where that is needed.
 fn flag(name: &str, value: &str) -> String {
-    let value = roll::report::printable(value);
+    let value = roll::render::printable(value);
     let separator = if value.starts_with('-') { '=' } else { ' ' };
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:@".contains(c);
     if !value.is_empty() && value.chars().all(is_plain) {

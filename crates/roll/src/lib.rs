@@ -1,47 +1,26 @@
 //! What a roll is and how it is carried out, over a [`Cloud`], a [`Cluster`] and a [`Clock`].
 //!
 //! Nothing here talks to a network, so the simulation runs exactly the code that ships.
+//! docs/architecture.md describes the rooms, and tests/rooms.rs holds their imports to it.
 
-mod balancers;
-mod canary;
-mod capacity;
-pub mod checkup;
-mod cloud;
-mod cluster;
-mod context;
-pub mod control;
-mod drain;
-pub mod driver;
-mod error;
-pub mod fit;
-pub mod journal;
-mod marks;
+mod decide;
+mod execute;
 pub mod model;
-mod pass;
-mod payload;
-pub mod plan;
-pub mod preflight;
-pub mod progress;
-mod reason;
+mod observe;
+pub mod render;
 pub mod report;
 pub mod request;
-mod restore;
-pub mod retry;
-mod stages;
+pub mod state;
 pub mod steps;
-mod survey;
-pub mod target;
-mod timing;
-mod usable;
-mod workloads;
+mod world;
 
-pub use cloud::{Cloud, GroupChange, GroupQuery, InstanceQuery, Termination};
-pub use cluster::{
-    Cluster, ClusterSize, Eviction, NodeEvent, NodePatch, Patched, Permission, PodQuery, Record,
-    Tokens,
+pub use decide::fit;
+pub use model::{
+    Class, ClusterSize, Error, Eviction, GroupChange, GroupQuery, InstanceQuery, NodeEvent,
+    NodePatch, Patched, Permission, PodQuery, Record, Result, Termination,
 };
-pub use context::{Clock, Context};
-pub use error::{Class, Error, Result};
-pub use payload::{Caught, Next, Options, Payload, Predecessor, Step};
 pub use report::{Outcome, Report};
 pub use request::Request;
+pub use state::{Caught, Next, Options, Payload, Predecessor, Step};
+pub use steps::{checkup, control, driver, retry};
+pub use world::{Clock, Cloud, Cluster, Context, Tokens};

@@ -1,18 +1,24 @@
-//! Plain data: the parts of AWS and Kubernetes objects that decisions depend on.
+//! Plain data: the parts of AWS and Kubernetes objects that decisions depend on, errors,
+//! and fixed times.
 
 mod alarm;
 mod balancer;
+mod calls;
+mod error;
 mod group;
 mod names;
 mod needs;
 mod node;
 mod pod;
 mod selector;
+pub(crate) mod timing;
 mod volume;
 mod workload;
 
 pub use alarm::*;
 pub use balancer::*;
+pub use calls::*;
+pub use error::*;
 pub use group::*;
 pub use names::*;
 pub use needs::*;

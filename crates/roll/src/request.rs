@@ -15,8 +15,7 @@ use jiff::SignedDuration;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use crate::model::{GroupName, WorkloadId};
-use crate::{Error, Result};
+use crate::model::{Error, GroupName, Labels, Node, Result, WorkloadId};
 
 pub use amount::Amount;
 pub use duration::format_duration;
@@ -130,6 +129,20 @@ impl Request {
         }
         request.check_as_a_whole().map_err(Error::BadInput)?;
         Ok(request)
+    }
+
+    pub(crate) fn excluding_label(&self, node: &Node) -> Option<&KeyMatch> {
+        self.exclude_node_labels.iter().find(|it| it.matches(&node.labels))
+    }
+
+    pub(crate) fn excluding_tag(&self, tags: &Labels) -> Option<&KeyMatch> {
+        self.exclude_tags.iter().find(|it| it.matches(tags))
+    }
+
+    /// The wait that a pass asked for, within `pollInterval`.
+    pub(crate) fn wait_seconds(&self, soonest: Option<u32>) -> u32 {
+        let poll = u32::try_from(self.poll_interval.as_secs()).unwrap_or(u32::MAX).max(1);
+        soonest.unwrap_or(poll).min(poll)
     }
 
     fn apply(&mut self, layer: &Value) -> forms::Parsed<()> {

@@ -1,15 +1,51 @@
 //! The six steps. Each observes, does bounded work and returns, and is safe to run twice.
+//!
+//! A step only puts rules and actions in order. What is decided is in `decide`.
 
+/// Runs a rule that reads nothing, with the arguments that follow its first three.
+macro_rules! decide {
+    ($run:ident, $($rule:ident)::+($($argument:expr),*)) => {
+        $run.decide(|roll, input, out| $($rule)::+(roll, input, out, $($argument),*))
+    };
+}
+
+/// Likewise for one that may ask for readings. A memo becomes its last argument.
+macro_rules! ask {
+    ($run:ident, $($rule:ident)::+($($argument:expr),*)) => {
+        $run.ask(|roll, input, out| $($rule)::+(roll, input, out, $($argument),*))
+    };
+    ($run:ident, $($rule:ident)::+($($argument:expr),*), $memo:expr) => {
+        $run.ask_with($memo, |roll, input, out, it| $($rule)::+(roll, input, out, $($argument,)* it))
+    };
+}
+
+mod capacity;
+pub mod checkup;
+pub mod control;
+mod drain;
+pub mod driver;
+mod nodes;
+mod preflight;
+mod prelude;
+mod restore;
+pub mod retry;
+mod runner;
 mod snapshot;
+mod survey;
+mod terminate;
 
+pub use self::preflight::{resolve_targets, select_groups};
+pub use self::restore::restore;
 pub use self::snapshot::snapshot;
-use crate::drain::{is_ready_to_terminate, opening};
-use crate::journal::Purpose;
-use crate::pass::Pass;
-use crate::progress::Stage;
-pub use crate::restore::restore;
-use crate::survey::View;
-use crate::{Context, Next, Payload, Result, Step};
+pub use crate::decide::preflight::rights::permissions;
+
+use self::capacity::{apply_replicas, hold_levels, validate};
+use self::drain::cordon_and_drain;
+use self::nodes::{mark_nodes, rejoin_balancers};
+use self::prelude::*;
+use self::survey::survey;
+use self::terminate::terminate_emptied;
+use crate::decide::candidates::ties;
 
 /// The steps that may follow ScaleUp in a pass, in order.
 const CHAIN: [(Step, Next); 3] = [
@@ -21,76 +57,60 @@ const CHAIN: [(Step, Next); 3] = [
 pub async fn run(step: Step, context: Context<'_>, payload: Payload) -> Result<Payload> {
     match step {
         Step::Snapshot => snapshot(context, payload).await,
-        Step::ScaleUp => scale_up(context, payload).await,
-        Step::ValidateNodes => validate_nodes(context, payload).await,
-        Step::CordonAndDrain => cordon_and_drain(context, payload).await,
-        Step::Terminate => terminate(context, payload).await,
+        Step::ScaleUp => in_pass(step, context, payload, scale_up).await,
+        Step::ValidateNodes => in_pass(step, context, payload, validate_nodes).await,
+        Step::CordonAndDrain => in_pass(step, context, payload, cordon_and_drain).await,
+        Step::Terminate => in_pass(step, context, payload, terminate_emptied).await,
         Step::Restore => restore(context, payload).await,
     }
 }
 
 /// Holds each group at its level, protects its instances and marks its nodes.
-pub async fn scale_up(context: Context<'_>, payload: Payload) -> Result<Payload> {
-    in_pass(Step::ScaleUp, context, payload, async |pass| {
-        pass.follow_targets().await?;
-        pass.advance_stages();
-        pass.see_if_over().await?;
-        if pass.roll.ending.is_some() {
-            return Ok(());
-        }
-        pass.apply_replicas().await?;
-        pass.hold_levels().await?;
-        pass.note_ties();
-        pass.mark_nodes().await?;
-        pass.rejoin_balancers().await
-    })
-    .await
+async fn scale_up(run: &mut Runner<'_>) -> Result<()> {
+    ask!(run, target::follow_targets()).await?;
+    decide!(run, stages::advance_stages()).await?;
+    ask!(run, stages::see_if_over()).await?;
+    if run.roll.phase.ending().is_some() {
+        return Ok(());
+    }
+    apply_replicas(run).await?;
+    hold_levels(run).await?;
+    decide!(run, ties::note_ties()).await?;
+    mark_nodes(run).await?;
+    rejoin_balancers(run).await
 }
 
 /// Decides which new nodes are usable, and runs the canary and the alarms.
-pub async fn validate_nodes(context: Context<'_>, payload: Payload) -> Result<Payload> {
-    in_pass(Step::ValidateNodes, context, payload, async |pass| {
-        pass.watch_alarms().await?;
-        pass.validate().await
-    })
-    .await
-}
-
-/// Chooses nodes, cordons them, takes them out of load balancers and evicts their pods.
-pub async fn cordon_and_drain(context: Context<'_>, payload: Payload) -> Result<Payload> {
-    in_pass(Step::CordonAndDrain, context, payload, async |pass| pass.drain().await).await
-}
-
-/// Terminates the instances whose nodes are proven empty.
-pub async fn terminate(context: Context<'_>, payload: Payload) -> Result<Payload> {
-    in_pass(Step::Terminate, context, payload, async |pass| pass.terminate_emptied().await).await
+async fn validate_nodes(run: &mut Runner<'_>) -> Result<()> {
+    ask!(run, canary::watch_alarms()).await?;
+    validate(run).await
 }
 
 async fn in_pass(
     step: Step,
     context: Context<'_>,
     mut payload: Payload,
-    work: impl AsyncFnOnce(&mut Pass<'_>) -> Result<()>,
+    work: impl AsyncFnOnce(&mut Runner<'_>) -> Result<()>,
 ) -> Result<Payload> {
     let request = payload.request.clone();
-    let mut pass = Pass::open(context, &request, &payload.roll_id).await?;
+    let mut run = Runner::open(context, &request, &payload.roll_id).await?;
     let mut next = None;
-    if pass.roll.ending.is_none() {
-        let mut result = pass.observe().await;
+    if run.roll.phase.ending().is_none() {
+        let mut result = survey(&mut run).await;
         if result.is_ok() {
-            result = work(&mut pass).await;
+            result = work(&mut run).await;
         }
         if result.is_ok() {
-            next = next_with_work(&mut pass, step);
+            next = next_with_work(&mut run, step);
         }
-        pass.close(step, result).await?;
+        run.close(step, result).await?;
     }
 
     payload.steps += 1;
     payload.wait_seconds = 0;
-    payload.soonest = payload.soonest.into_iter().chain(pass.soonest).min();
+    payload.soonest = payload.soonest.into_iter().chain(run.soonest).min();
     payload.next = match next {
-        _ if pass.roll.ending.is_some() => Next::Restore,
+        _ if run.roll.phase.ending().is_some() => Next::Restore,
         Some(next) => next,
         None => {
             payload.wait_seconds = request.wait_seconds(payload.soonest.take());
@@ -101,53 +121,13 @@ async fn in_pass(
 }
 
 /// Idle steps are skipped, and what they waited for is forgotten.
-fn next_with_work(pass: &mut Pass<'_>, after: Step) -> Option<Next> {
-    let views = pass.views();
+fn next_with_work(run: &mut Runner<'_>, after: Step) -> Option<Next> {
+    let views = run.views();
     for (step, next) in CHAIN.into_iter().filter(|(step, _)| *step > after) {
-        if has_work(pass, step, &views) {
+        if work::has_work(&run.roll, &run.input(), step, &views) {
             return Some(next);
         }
-        pass.roll.waits.remove(&step);
+        run.roll.waits.remove(&step);
     }
     None
-}
-
-fn has_work(pass: &Pass<'_>, step: Step, views: &[View]) -> bool {
-    let roll = &pass.roll;
-    let mut groups = views.iter().map(|view| (view, &roll.groups[&view.name]));
-    match step {
-        Step::ValidateNodes => {
-            !pass.request.alarms.is_empty()
-                || groups.any(|(view, record)| {
-                    let is_busy = record.drains.values().any(|it| it.purpose != Purpose::Canary);
-                    let has_unproven = view.count(|it| it.new && it.unproven_since.is_some()) > 0;
-                    record.is_active()
-                        && (view.stage == Stage::Canary
-                            || !is_busy
-                            || has_unproven
-                            || !view.is_settled())
-                })
-        }
-        Step::CordonAndDrain => {
-            !roll.moves.is_empty()
-                || roll.scaled.iter().any(|it| it.for_pod.is_some())
-                || roll.drains().any(|it| it.emptied_at.is_none())
-                || groups.any(|(view, record)| {
-                    record.held_since.is_some() || opening(pass, view).is_some()
-                })
-        }
-        Step::Terminate => groups.any(|(view, record)| {
-            let is_due = |it| is_ready_to_terminate(it, view) || it.terminating_since.is_some();
-            record.drains.values().any(is_due)
-        }),
-        Step::Snapshot | Step::ScaleUp | Step::Restore => true,
-    }
-}
-
-impl crate::Request {
-    /// The wait that a pass asked for, within `pollInterval`.
-    pub(crate) fn wait_seconds(&self, soonest: Option<u32>) -> u32 {
-        let poll = u32::try_from(self.poll_interval.as_secs()).unwrap_or(u32::MAX).max(1);
-        soonest.unwrap_or(poll).min(poll)
-    }
 }

@@ -2,8 +2,7 @@
 
 use aws::Started;
 use jiff::Timestamp;
-use roll::progress::Phase;
-use roll::report::EXIT_NEEDS_RESTORE;
+use roll::report::{EXIT_NEEDS_RESTORE, Phase};
 use roll::{Class, Error, Options, Outcome, Payload, Report, Result, control};
 use serde_json::{Value, json};
 
@@ -60,7 +59,7 @@ fn or_report(clients: &Clients, roll_id: &str, answer: Result<Value>) -> Result<
     }
 }
 
-async fn status(clients: &Clients) -> Result<control::Status> {
+async fn status(clients: &Clients) -> Result<roll::report::Status> {
     let cluster = clients.connect().await?;
     control::status(clients.context(&cluster, None)).await
 }

@@ -5,7 +5,7 @@
 mod tests;
 
 use aws::{Execution, Started};
-use roll::progress::Progress;
+use roll::report::Progress;
 use roll::{Caught, Error, Options, Payload, Result};
 
 use super::event::Ended;

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use roll::model::{Group, GroupName, InstanceFacts, InstanceId};
-use roll::plan::Plan;
+use roll::report::Plan;
 use roll::{InstanceQuery, Options, Payload, Request, Result};
 use serde_json::json;
 

@@ -10,7 +10,7 @@ mod tests;
 use aws::Started;
 use jiff::Timestamp;
 use roll::model::GroupName;
-use roll::{Error, Options, Outcome, Payload, Request, Result, target};
+use roll::{Error, Options, Outcome, Payload, Request, Result, steps};
 use serde_json::{Value, json};
 
 use super::event::Change;
@@ -64,7 +64,7 @@ async fn look_once(dispatch: &Dispatch<'_>, request: &Request, occasion: &Occasi
     let record = context.cluster.read_record(RECORD).await?;
     let before = record.as_ref().and_then(|record| parse(&record.text));
     let groups = selected_groups(dispatch.clients, request).await?;
-    let resolved = target::resolve(context.cloud, &groups).await?;
+    let resolved = steps::resolve_targets(context.cloud, &groups).await?;
     let targets: Targets =
         resolved.into_iter().map(|(group, target)| (group, target.fingerprint())).collect();
 

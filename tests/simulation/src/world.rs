@@ -170,7 +170,7 @@ impl World {
     }
 
     /// As `noderoll status`.
-    pub fn status(&mut self) -> roll::Result<control::Status> {
+    pub fn status(&mut self) -> roll::Result<roll::report::Status> {
         self.at_once(async |context| control::status(context).await)
     }
 

@@ -56,5 +56,5 @@ fn a_state_that_is_new_to_us_leaves_the_instance_aside() {
         .lifecycle_state(sdk::LifecycleState::from("Hibernating"))
         .build();
     let found = instance(&listed).unwrap();
-    assert_eq!((found.state, found.source), (Lifecycle::Aside, Source::Unknown));
+    assert_eq!((found.state, found.source), (Lifecycle::Ignored, Source::Unknown));
 }

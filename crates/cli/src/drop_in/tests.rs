@@ -1,5 +1,5 @@
 use jiff::Timestamp;
-use roll::plan::Plan;
+use roll::report::Plan;
 use serde_json::json;
 
 use super::translation::{Translation, translate};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use roll::progress::Progress;
-use roll::report::printable;
+use roll::render::printable;
+use roll::report::Progress;
 
 use super::words;
 use crate::suggestion::Destination;

@@ -4,8 +4,8 @@ mod waits;
 
 use console::{Alignment, measure_text_width, pad_str, truncate_str};
 use jiff::Timestamp;
-use roll::progress::{GroupProgress, Progress, Stage};
-use roll::report::printable;
+use roll::render::printable;
+use roll::report::{GroupProgress, Progress, Stage};
 
 use super::words;
 use crate::suggestion::Destination;
@@ -94,7 +94,7 @@ fn bar(group: &GroupProgress, width: usize) -> String {
 
 fn wrap(text: &str, width: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
-    for word in roll::report::words(text) {
+    for word in roll::render::words(text) {
         match lines.last_mut() {
             Some(line) if measure_text_width(line) + measure_text_width(&word) < width => {
                 line.push(' ');

@@ -1,6 +1,6 @@
 use jiff::SignedDuration;
 use roll::model::GroupName;
-use roll::progress::{GroupProgress, Phase, Stage, Wait};
+use roll::report::{GroupProgress, Phase, Stage, Wait};
 
 use super::*;
 use crate::connection::Access;

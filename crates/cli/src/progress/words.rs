@@ -1,7 +1,7 @@
 //! The phrases that displays and answers share.
 
 use jiff::{SignedDuration, Timestamp};
-use roll::progress::{GroupProgress, Phase, Stage};
+use roll::report::{GroupProgress, Phase, Stage};
 
 use crate::suggestion::Destination;
 

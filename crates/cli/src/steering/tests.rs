@@ -1,5 +1,4 @@
-use roll::control::Status;
-use roll::progress::Progress;
+use roll::report::{Progress, Status};
 use roll::{Outcome, Report};
 
 use super::*;

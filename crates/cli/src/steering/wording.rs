@@ -1,8 +1,8 @@
 //! What `status`, `pause`, `resume` and `abort` answer.
 
 use jiff::Timestamp;
-use roll::progress::{Phase, Progress};
-use roll::report::{EXIT_NEEDS_RESTORE, printable};
+use roll::render::printable;
+use roll::report::{EXIT_NEEDS_RESTORE, Phase, Progress};
 use roll::{Outcome, Report};
 use serde_json::json;
 

@@ -1,5 +1,5 @@
 use jiff::Timestamp;
-use roll::plan::{Finding, Plan};
+use roll::report::{Finding, Plan};
 
 use super::*;
 use crate::answer::Answer;

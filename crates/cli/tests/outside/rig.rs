@@ -9,8 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{env, thread};
 
 use jiff::Timestamp;
-use roll::control::Status;
-use roll::progress::{Phase, Progress};
+use roll::report::{Phase, Progress, Status};
 use roll::{Outcome, Report};
 use serde_json::json;
 use tempfile::TempDir;

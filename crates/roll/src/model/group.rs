@@ -80,7 +80,7 @@ pub enum Lifecycle {
     InService,
     Terminating,
     /// Standby, detaching, warmed, or a state that is new to us: left alone.
-    Aside,
+    Ignored,
 }
 
 impl Lifecycle {
@@ -89,7 +89,7 @@ impl Lifecycle {
             "InService" => Self::InService,
             _ if state.starts_with("Pending") => Self::Pending,
             _ if state.starts_with("Terminat") => Self::Terminating,
-            _ => Self::Aside,
+            _ => Self::Ignored,
         }
     }
 

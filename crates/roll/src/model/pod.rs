@@ -4,6 +4,7 @@ use std::fmt;
 
 use jiff::Timestamp;
 
+use super::timing::{POD_STARTS, has_lasted};
 use super::{Labels, Needs, NodeName, Owner, Uid};
 
 /// The only annotations that [`Pod::annotations`] has to carry.
@@ -91,6 +92,26 @@ impl Pod {
     /// The scheduler has tried, and found no node.
     pub fn is_unschedulable(&self) -> bool {
         self.node.is_none() && self.trouble.is_some() && self.is_active()
+    }
+
+    /// By the scheduler's own words.
+    pub fn is_held_by_spread(&self) -> bool {
+        self.trouble.as_ref().is_some_and(|it| it.contains("topology spread"))
+    }
+
+    pub fn is_starting(&self, now: Timestamp) -> bool {
+        !self.ready
+            && !self.relapsed
+            && self.trouble.is_none()
+            && !has_lasted(self.created_at, POD_STARTS, now)
+    }
+
+    /// Unready, and not for being new. One that has stopped with its node is the node's matter.
+    pub fn is_failing(&self, now: Timestamp) -> bool {
+        !self.ready
+            && self.is_active()
+            && !self.is_starting(now)
+            && (self.running || !self.relapsed)
     }
 
     /// Neither finished nor on its way out.

@@ -15,7 +15,21 @@ pub struct Volume {
     pub node_terms: Vec<NodeTerm>,
 }
 
+/// A volume's name, and its claim as `namespace/name` unless it is retained.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct VolumeId {
+    pub name: String,
+    pub claim: Option<String>,
+}
+
 impl Volume {
+    pub fn id(&self) -> VolumeId {
+        VolumeId {
+            name: self.name.clone(),
+            claim: (!self.claim_name.is_empty()).then(|| self.claim()),
+        }
+    }
+
     pub fn is_claimed_by(&self, pod: &Pod) -> bool {
         self.claim_namespace == pod.id.namespace && pod.claims.contains(&self.claim_name)
     }

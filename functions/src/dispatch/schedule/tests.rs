@@ -3,7 +3,7 @@ use roll::Request;
 use roll::model::{
     Group, GroupName, Instance, InstanceFacts, InstanceId, Labels, Lifecycle, Source, Zone,
 };
-use roll::plan::{Finding, GroupPlan, NodePlan, Plan};
+use roll::report::{Finding, GroupPlan, NodePlan, Plan};
 use serde_json::json;
 
 use super::{is_idle, overdue_groups};
@@ -43,7 +43,7 @@ fn a_group_is_due_only_with_a_node_past_the_age() {
 fn old_instances_that_a_roll_would_leave_alone_start_none() {
     assert!(!is_due(8, Lifecycle::InService, "keep"));
     assert!(!is_due(8, Lifecycle::Terminating, "team"));
-    assert!(!is_due(8, Lifecycle::Aside, "team"));
+    assert!(!is_due(8, Lifecycle::Ignored, "team"));
 }
 
 #[test]

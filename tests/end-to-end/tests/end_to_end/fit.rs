@@ -41,7 +41,7 @@ struct Forecast {
     verdict: Fit,
     displaced: Vec<Pod>,
     /// Why, by `namespace/name`.
-    homeless: BTreeMap<String, String>,
+    unschedulable: BTreeMap<String, String>,
 }
 
 /// For each displaced pod, by `namespace/name`, the node that the scheduler chose.
@@ -67,12 +67,15 @@ fn no_pod_said_to_have_no_place_is_placed_by_the_scheduler() -> Result<()> {
     for (sample, forecast) in samples.iter().zip(&forecasts) {
         assert_eq!(forecast.displaced.len(), sample.displaced.len());
         if let Fit::NoPlace(pod, _) = &forecast.verdict {
-            assert!(forecast.homeless.contains_key(&pod.to_string()), "{pod} is not homeless");
+            assert!(
+                forecast.unschedulable.contains_key(&pod.to_string()),
+                "{pod} is not unschedulable"
+            );
         }
         for pod in &forecast.displaced {
             let Some(node) = node_of(pod) else { continue };
             assert!(node.starts_with(&sample.name), "{} left its cluster for {node}", pod.id);
-            let why = forecast.homeless.get(&pod.id.to_string());
+            let why = forecast.unschedulable.get(&pod.id.to_string());
             assert!(why.is_none(), "{} went to {node}, despite {why:?}, in\n{sample}", pod.id);
         }
     }
@@ -133,10 +136,13 @@ fn survey<T>(
 
 /// While a gate still keeps the displaced pods from the scheduler.
 fn forecast(displaced: &[&Pod], layout: &Layout<'_>) -> Forecast {
-    let homeless = fit::homeless(displaced, layout);
+    let unschedulable = fit::unschedulable(displaced, layout);
     Forecast {
         verdict: fit::check(displaced, layout),
-        homeless: homeless.into_iter().map(|(pod, why)| (pod.to_string(), why)).collect(),
+        unschedulable: unschedulable
+            .into_iter()
+            .map(|(pod, why)| (pod.to_string(), roll::render::explain(&why)))
+            .collect(),
         displaced: displaced.iter().copied().cloned().collect(),
     }
 }
@@ -197,7 +203,7 @@ fn placement(pod: &Value) -> Option<(String, Option<String>)> {
 /// Prints how often the check was too hopeful, and makes sure that the samples were varied.
 fn assess(forecasts: &[Forecast], was_placed: impl Fn(&Pod) -> bool) {
     let pods: Vec<&Pod> = forecasts.iter().flat_map(|it| &it.displaced).collect();
-    let reasons: Vec<&String> = forecasts.iter().flat_map(|it| it.homeless.values()).collect();
+    let reasons: Vec<&String> = forecasts.iter().flat_map(|it| it.unschedulable.values()).collect();
     let unplaced = pods.iter().filter(|pod| !was_placed(pod)).count();
 
     let fitting: Vec<&Forecast> = forecasts.iter().filter(|it| it.verdict == Fit::Fits).collect();

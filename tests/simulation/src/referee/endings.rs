@@ -2,9 +2,7 @@
 
 use aws_model::{Group, Lifecycle, TargetState};
 use jiff::{SignedDuration, Timestamp};
-use roll::control::Status;
-use roll::progress::{Phase, Progress};
-use roll::report::{EXIT_NEEDS_RESTORE, Note};
+use roll::report::{EXIT_NEEDS_RESTORE, Note, Phase, Progress, Status};
 use roll::{Outcome, Report};
 
 use super::books::{Book, spread};

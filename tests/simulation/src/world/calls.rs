@@ -164,7 +164,7 @@ impl World {
             self.history.writes.push(write);
             let (referee, view) = self.judge();
             referee.wrote(view, caller, call, &before);
-            let bytes = self.cluster.record(roll::journal::RECORD).map_or(0, str::len);
+            let bytes = self.cluster.record(roll::state::RECORD).map_or(0, str::len);
             let costs = &mut self.history.costs;
             costs.largest_journal_bytes = costs.largest_journal_bytes.max(bytes);
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use aws_model::Cause;
 use jiff::{SignedDuration, Timestamp};
-use roll::progress::Wait;
+use roll::report::Wait;
 
 use crate::{Call, Evicted, RunId, World};
 

@@ -111,7 +111,7 @@ impl World {
 
     pub fn delete_journal(&mut self) {
         self.note(|| "someone deletes the journal".to_owned());
-        if self.cluster.delete_record(roll::journal::RECORD) {
+        if self.cluster.delete_record(roll::state::RECORD) {
             self.referee.journal_deleted();
         }
     }

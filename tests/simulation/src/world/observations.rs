@@ -4,7 +4,7 @@ use aws_model::{Group, Instance, LaunchSource, TargetState};
 use jiff::{SignedDuration, Timestamp};
 use roll::Report;
 use roll::model::NodeName;
-use roll::progress::Wait;
+use roll::report::Wait;
 
 use crate::referee::View;
 use crate::{Call, Costs, Evicted, MemoryCluster, RunId, Terminated, Violation, World, Write};

@@ -1,6 +1,6 @@
 //! The journal and its lock: who may act, and what happens when it is damaged or lost.
 
-use roll::journal::RECORD;
+use roll::state::RECORD;
 use roll::{Next, Outcome};
 use serde_json::{Value, json};
 use simulation::{RunId, World, request};

@@ -64,7 +64,7 @@ fn a_refused_termination_holds_up_only_its_own_instance() {
 
     world.run_until(|world| world.terminations().len() == 2 || !world.is_running(run));
 
-    let is_named = |it: &&roll::progress::Wait| {
+    let is_named = |it: &&roll::report::Wait| {
         it.subject == world.instance_id("web-6") && it.reason.contains("ScalingActivityInProgress")
     };
     assert!(world.waits().iter().any(is_named), "{:#?}", world.waits());

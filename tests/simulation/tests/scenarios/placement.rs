@@ -107,7 +107,7 @@ fn an_evicted_pod_that_fits_nowhere_ends_the_roll_by_name_if_no_node_comes() {
     let mut world = crowded_by(deployment(IMPORT));
     let run = world.start(request().workload_timeout("5m"));
     world.run_until(|world| world.cluster().has_unschedulable_pods());
-    let (since, homeless) = (world.now(), world.cluster().pods_of(SEARCH)[1].id.to_string());
+    let (since, unschedulable) = (world.now(), world.cluster().pods_of(SEARCH)[1].id.to_string());
 
     world.run_until(|world| !world.cluster().is_cordoned("web-1"));
     let waited = world.now().duration_since(since);
@@ -116,7 +116,7 @@ fn an_evicted_pod_that_fits_nowhere_ends_the_roll_by_name_if_no_node_comes() {
     let report = world.finish(run);
 
     assert_ended(&world, &report, Outcome::Failed, 1);
-    assert_summary_names(&report, &[&homeless]);
+    assert_summary_names(&report, &[&unschedulable]);
     assert!((span("4m50s")..span("6m")).contains(&waited), "{waited:#}");
     assert_no_harm(&mut world);
     assert_eq!(world.cluster().ready_pods(SEARCH), 1);

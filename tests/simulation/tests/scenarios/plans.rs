@@ -1,7 +1,7 @@
 //! Dry runs, and each warning that they give.
 
 use roll::Outcome;
-use roll::plan::Plan;
+use roll::report::Plan;
 use simulation::{RequestSpec, WorkloadSpec, World, bare_pod, deployment, request, stateful_set};
 
 use crate::shop::{CART, OLD_NODES, shop, web};

@@ -1,8 +1,7 @@
 //! How stories are judged. A failure shows the end of the world's trace.
 
 use jiff::{SignedDuration, Timestamp};
-use roll::plan::{Finding, Plan};
-use roll::report::Note;
+use roll::report::{Finding, Note, Plan};
 use roll::{Outcome, Report};
 use simulation::World;
 

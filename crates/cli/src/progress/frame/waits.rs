@@ -1,8 +1,8 @@
 //! The table of waits. When they do not all fit, each kind shows its most urgent ones, in full.
 
 use jiff::Timestamp;
-use roll::progress::Wait;
-use roll::report::{fold, printable};
+use roll::render::{fold, printable};
+use roll::report::Wait;
 
 use super::{cell, widest, wrap};
 use crate::progress::words;

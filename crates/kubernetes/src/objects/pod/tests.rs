@@ -81,17 +81,17 @@ fn hard_constraints_that_we_do_not_model_are_flagged() {
 }
 
 #[test]
-fn a_starting_pod_is_in_no_trouble_but_a_crashing_or_homeless_one_is() {
+fn a_starting_pod_is_in_no_trouble_but_a_crashing_or_unschedulable_one_is() {
     let trouble = |state: Value| with_state(state).trouble;
     assert_eq!(trouble(json!({ "waiting": { "reason": "ContainerCreating" } })), None);
     let backing_off = json!({ "waiting": { "reason": "CrashLoopBackOff" } });
     assert_eq!(trouble(backing_off).unwrap(), "CrashLoopBackOff");
     let killed = json!({ "terminated": { "reason": "OOMKilled", "exitCode": 137 } });
     assert_eq!(trouble(killed).unwrap(), "OOMKilled: exit code 137");
-    let homeless = json!({ "conditions": [{
+    let unschedulable = json!({ "conditions": [{
         "type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": "no room",
     }] });
-    assert_eq!(pod(json!({}), homeless).trouble.unwrap(), "Unschedulable: no room");
+    assert_eq!(pod(json!({}), unschedulable).trouble.unwrap(), "Unschedulable: no room");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Records, on whose versions the lock rests.
 
-use roll::journal::RECORD;
+use roll::state::RECORD;
 use roll::{Error, Record};
 
 use super::scene::{Case, Scene};

@@ -1,0 +1,193 @@
+//! What a rule knows, and how it asks for more. What has not been read never looks empty.
+
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use jiff::Timestamp;
+
+use crate::decide::observed::{Groups, Nodes, Observed};
+use crate::decide::why::{Mistake, Subject};
+use crate::model::{
+    Alarm, Attachment, Balancer, BalancerTarget, Budget, ClusterSize, DaemonSet, Error, Group,
+    GroupName, InstanceFacts, InstanceId, Node, NodeName, Permission, Pod, PodQuery, Selector,
+    TemplateRef, TemplateVersion, Uid, Volume, Workload, WorkloadId, WorkloadLookup,
+};
+use crate::request::Request;
+
+pub type Asked<T> = std::result::Result<T, Undecided>;
+pub type PodList = Rc<Vec<Pod>>;
+/// The pods of the nodes that a step has looked at.
+pub type PodsByNode = BTreeMap<NodeName, PodList>;
+/// `None` for a template or version that is gone.
+pub type Versions = BTreeMap<TemplateRef, Option<TemplateVersion>>;
+
+#[derive(Debug, PartialEq)]
+pub enum Undecided {
+    /// The rule runs again once this has been read.
+    Missing(Read),
+    BadInput(Mistake),
+}
+
+impl From<Mistake> for Undecided {
+    fn from(mistake: Mistake) -> Self {
+        Self::BadInput(mistake)
+    }
+}
+
+pub struct Input<'a> {
+    pub request: &'a Request,
+    pub groups: &'a Groups,
+    pub nodes: &'a Nodes,
+    pub refusals: &'a BTreeMap<Subject, Error>,
+    /// Served for this rule alone, each at its time.
+    readings: &'a [(Read, Reading, Timestamp)],
+    now: Cell<Timestamp>,
+    /// Lists of pods are read anew each time that they are asked for.
+    pods_from: Cell<usize>,
+}
+
+/// Each line gives a `Read`, its `Reading`, and the method by which a rule asks for it.
+macro_rules! reads {
+    ($($(#[$doc:meta])* $method:ident: $name:ident($($key:ident: $Key:ty),*) -> $Answer:ty;)*) => {
+        #[derive(Debug, PartialEq)]
+        pub(crate) enum Read { $($name($($Key),*)),* }
+
+        pub(crate) enum Reading { $($name($Answer)),* }
+
+        impl<'a> Input<'a> {$(
+            $(#[$doc])*
+            pub fn $method(&self, $($key: $Key),*) -> Asked<&'a $Answer> {
+                match self.reading(Read::$name($($key),*))? {
+                    Reading::$name(answer) => Ok(answer),
+                    _ => unreachable!(),
+                }
+            }
+        )*}
+    };
+}
+
+reads! {
+    owned_groups: OwnedGroups(cluster: String) -> Vec<Group>;
+    instances_in: InstancesIn(groups: Vec<GroupName>) -> Vec<InstanceFacts>;
+    instances: Instances(ids: Vec<InstanceId>) -> Vec<InstanceFacts>;
+    versions: Versions(templates: BTreeSet<TemplateRef>) -> Versions;
+    running_refresh: Refresh(group: GroupName) -> Option<String>;
+    launch_failure: LaunchFailure(group: GroupName, since: Timestamp) -> Option<String>;
+    alarms: Alarms(names: Vec<String>) -> Vec<Alarm>;
+    balancers: Balancers() -> Vec<Balancer>;
+    targets: Targets(of: Vec<Balancer>) -> Vec<Vec<BalancerTarget>>;
+    server_version: Version() -> String;
+    size: Size() -> ClusterSize;
+    allows: Rights(to: Vec<Permission>) -> Vec<bool>;
+    node: Node(name: NodeName) -> Option<Node>;
+    csi_drivers: Drivers() -> BTreeMap<NodeName, BTreeSet<String>>;
+    pod_lists: Pods(sets: Vec<PodSet>) -> Vec<PodList>;
+    every_pod: EveryPod() -> PodList;
+    /// Never from an earlier list.
+    last_look: LastLook(node: NodeName) -> Vec<Pod>;
+    /// `None` once the step has used up its reads of Events.
+    latest_warning: Warning(namespace: String, object: Uid) -> Option<Option<String>>;
+    budgets: Budgets() -> Rc<[Budget]>;
+    owners: Owners(ids: Vec<WorkloadId>) -> Vec<WorkloadLookup>;
+    daemon_sets: DaemonSets() -> Option<Vec<DaemonSet>>;
+    autoscaled: Autoscaled() -> Vec<WorkloadId>;
+    replicas: Replicas(workload: WorkloadId) -> Option<u32>;
+    volumes: Volumes() -> Rc<[Volume]>;
+    attachments: Attachments() -> Vec<Attachment>;
+    inventory: Inventory(with_autoscaled: bool) -> Inventory;
+}
+
+impl<'a> Input<'a> {
+    pub fn new(
+        request: &'a Request,
+        observed: &'a Observed,
+        readings: &'a [(Read, Reading, Timestamp)],
+        now: Timestamp,
+    ) -> Self {
+        let Observed { groups, nodes, refusals } = observed;
+        Self {
+            request,
+            groups,
+            nodes,
+            refusals,
+            readings,
+            now: Cell::new(now),
+            pods_from: Cell::new(0),
+        }
+    }
+
+    /// When the latest reading came that the rule has taken so far.
+    pub fn now(&self) -> Timestamp {
+        self.now.get()
+    }
+
+    fn reading(&self, read: Read) -> Asked<&'a Reading> {
+        let is_pods = matches!(read, Read::Pods(_));
+        let mut fresh =
+            self.readings.iter().enumerate().skip(if is_pods { self.pods_from.get() } else { 0 });
+        let served = fresh.find(|(_, (it, ..))| *it == read);
+        let (index, (_, reading, at)) = served.ok_or(Undecided::Missing(read))?;
+        if is_pods {
+            self.pods_from.set(index + 1);
+        }
+        self.now.set(self.now().max(*at));
+        Ok(reading)
+    }
+
+    /// One list per set.
+    pub fn pods(&self, sets: impl Iterator<Item = PodSet>) -> Asked<&'a [PodList]> {
+        let sets: Vec<_> = sets.collect();
+        Ok(if sets.is_empty() { &[] } else { self.pod_lists(sets)? })
+    }
+
+    /// Adds the nodes that `pods` lacks.
+    pub fn read_missing<'n>(
+        &self,
+        nodes: impl Iterator<Item = &'n NodeName>,
+        pods: &mut PodsByNode,
+    ) -> Asked<()> {
+        let names: Vec<_> = nodes.filter(|name| !pods.contains_key(*name)).cloned().collect();
+        let lists = self.pods(names.iter().cloned().map(PodSet::OnNode))?;
+        pods.extend(names.into_iter().zip(lists.iter().cloned()));
+        Ok(())
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum PodSet {
+    OnNode(NodeName),
+    /// In a namespace.
+    Matching(String, Selector),
+}
+
+impl PodSet {
+    pub fn query(&self) -> PodQuery<'_> {
+        match self {
+            Self::OnNode(name) => PodQuery::OnNode(name),
+            Self::Matching(namespace, selector) => PodQuery::Matching { namespace, selector },
+        }
+    }
+
+    pub fn among(&self, pods: &[Pod]) -> PodList {
+        let has = |pod: &&Pod| match self {
+            Self::OnNode(name) => pod.node.as_ref() == Some(name),
+            Self::Matching(namespace, it) => {
+                pod.id.namespace == *namespace && it.matches(&pod.labels)
+            }
+        };
+        Rc::new(pods.iter().filter(has).cloned().collect())
+    }
+}
+
+/// All that the preflight reads of the cluster's workloads.
+#[derive(Clone, Default)]
+pub struct Inventory {
+    pub pods: Vec<Pod>,
+    pub budgets: Vec<Budget>,
+    pub workloads: Vec<Workload>,
+    pub autoscaled: Vec<WorkloadId>,
+    pub volumes: Vec<Volume>,
+    pub drivers: BTreeMap<NodeName, BTreeSet<String>>,
+    pub daemon_sets: Vec<DaemonSet>,
+}

@@ -1,0 +1,79 @@
+//! What the request and the roll's phase allow.
+
+use crate::decide::prelude::*;
+
+#[derive(Clone, Copy)]
+pub struct Policy<'a> {
+    request: &'a Request,
+    is_paused: bool,
+    /// Restore only gives back surplus, so it forces nothing and gives up no old node's data.
+    is_restoring: bool,
+    now: Timestamp,
+}
+
+impl<'a> Policy<'a> {
+    pub fn of(roll: &Roll, input: &Input<'a>) -> Self {
+        let (is_paused, is_restoring) = (roll.phase.paused_since().is_some(), roll.is_restoring());
+        Self { request: input.request, is_paused, is_restoring, now: input.now() }
+    }
+
+    pub fn at(self, now: Timestamp) -> Self {
+        Self { now, ..self }
+    }
+
+    /// Paused, or outside the window: drains that have begun finish, and nothing new starts.
+    pub fn is_frozen(self) -> bool {
+        !self.is_restoring && (self.is_paused || self.is_outside_window())
+    }
+
+    pub fn is_outside_window(self) -> bool {
+        self.request.window.as_ref().is_some_and(|window| !window.is_open(self.now))
+    }
+
+    pub fn may_force(self, purpose: Purpose) -> bool {
+        self.request.on_blocked == OnBlocked::Force
+            && !self.is_restoring
+            && purpose != Purpose::Surplus
+    }
+
+    /// Whether the roll goes on past a node that does not drain.
+    pub fn skips_blocked(self, stage: Stage) -> bool {
+        self.request.on_blocked == OnBlocked::Skip || self.is_restoring || stage == Stage::Returning
+    }
+
+    pub fn may_delete_volumes(self, is_new_node: bool) -> bool {
+        self.request.delete_local_volumes && (!self.is_restoring || is_new_node)
+    }
+}
+
+/// The request's amounts, worked out for one group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    pub surge: u32,
+    pub unavailable: u32,
+    pub spare: u32,
+    pub canary: u32,
+}
+
+impl Limits {
+    pub fn new(request: &Request, baseline: u32, holds_spares: bool) -> Self {
+        // A group on its way to zero may still hold pods that need a new node.
+        let surge = request.max_surge.rounded_up(baseline.max(1)).min(request.max_total_surge);
+        // A percentage may round down to nothing, and the roll has to move somehow.
+        let unavailable = request.max_unavailable.rounded_down(baseline).max(u32::from(surge == 0));
+        Self {
+            surge,
+            unavailable,
+            spare: if holds_spares { request.spare_nodes } else { 0 },
+            canary: request.canary.min(if surge > 0 { surge } else { unavailable }),
+        }
+    }
+}
+
+/// With a surge, the canary's old node is kept until the bake has passed.
+pub fn is_kept(drain: &Drain, stage: Stage, limits: Limits) -> bool {
+    drain.purpose == Purpose::Canary && stage == Stage::Canary && limits.surge > 0
+}
+
+#[cfg(test)]
+mod tests;

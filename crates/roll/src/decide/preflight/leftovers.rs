@@ -1,0 +1,78 @@
+//! Takes over what earlier runs left: our own on purpose, and eks-rolling-update's by dying.
+
+use crate::decide::capacity::REBALANCE;
+use crate::decide::marks::patch::PREDECESSOR_TAINT;
+use crate::decide::prelude::*;
+use crate::decide::view::group_view;
+
+const PREDECESSOR_SUSPENDS: [&str; 2] = ["Launch", "ReplaceUnhealthy"];
+
+/// Each part counts only if nobody has changed it since.
+pub fn take_over(record: &mut GroupRecord, leftover: &Leftover, group: &Group) {
+    if let Some(surplus) = leftover.surplus.filter(|it| it.desired == group.desired) {
+        record.capacity.baseline = surplus.baseline.max(group.min);
+    }
+    record.settings.lifted_max =
+        leftover.lifted_max.clone().filter(|it| it.written.contains(&group.max));
+    if let Some(zones) =
+        leftover.zones_at_start.as_ref().filter(|_| group.suspended.contains(REBALANCE))
+    {
+        record.settings.suspended_rebalance = true;
+        record.zones_at_start = zones.clone();
+    }
+}
+
+/// The old tool undoes nothing when it fails, and its tags are the evidence.
+pub fn adopt_predecessor(
+    roll: &mut Roll,
+    input: &Input,
+    out: &mut Decision,
+    group: &Group,
+    keys: &Predecessor,
+) {
+    let Some(view) = group_view(roll, input, &group.name) else { return };
+    let keys = [&keys.original_capacity_tag, &keys.original_max_tag, &keys.desired_capacity_tag];
+    let tags: Vec<_> =
+        keys.into_iter().filter_map(|key| Some((key, group.tags.get(key)?))).collect();
+    let mut numbers = Vec::new();
+    for (key, value) in &tags {
+        match value.trim().parse::<u32>() {
+            Ok(number) => numbers.push(number),
+            Err(_) => {
+                let (key, value) = ((*key).clone(), (*value).clone());
+                out.find(Weight::Blocker, view.subject(), Concern::BadTag { key, value });
+            }
+        }
+    }
+
+    let record = roll.group(&group.name);
+    let mut found = Vec::new();
+    if let [capacity, max, _] = numbers[..] {
+        record.capacity.baseline = capacity.min(group.desired).max(group.min);
+        record.settings.lifted_max = (max < group.max)
+            .then(|| LiftedMax { original: max, written: BTreeSet::from([group.max]) });
+        found.push(Debris::Size { baseline: record.capacity.baseline, max });
+    }
+    if !tags.is_empty() {
+        record.settings.inherited_tags = tags.iter().map(|(key, _)| (*key).clone()).collect();
+        let suspended = PREDECESSOR_SUSPENDS.into_iter().filter(|it| group.suspended.contains(*it));
+        record.settings.inherited_suspensions = suspended.map(str::to_owned).collect();
+        found.push(Debris::Tags);
+        found.extend(record.settings.inherited_suspensions.iter().cloned().map(Debris::Suspension));
+    }
+    for instance in &view.instances {
+        let Some(node) = &instance.node else { continue };
+        let is_cordoned = node.unschedulable && instance.outdated.is_some() && !tags.is_empty();
+        record.member(&instance.id).inherited_cordon = is_cordoned;
+        let is_tainted = node.taints.iter().any(|it| it.key == PREDECESSOR_TAINT);
+        for (is, what) in [(is_cordoned, Debris::Cordons), (is_tainted, Debris::Taints)] {
+            if is && !found.contains(&what) {
+                found.push(what);
+            }
+        }
+    }
+    if !found.is_empty() {
+        record.inherits = true;
+        out.find(Weight::Adopted, view.subject(), Concern::PredecessorLeft(found));
+    }
+}

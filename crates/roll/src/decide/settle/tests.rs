@@ -1,0 +1,63 @@
+use super::*;
+use crate::decide::tests::*;
+
+#[test]
+fn a_drain_waits_until_its_deadline_and_then_does_as_the_request_says() {
+    fn overdue(scene: &mut Scene, on_blocked: OnBlocked) {
+        (scene.drain(1).progress_at, scene.request.on_blocked) = (ago(900), on_blocked);
+    }
+    let judge = |it: &mut Scene| {
+        let mut host = it.hosts().remove(0);
+        host.pod_waits.extend(host.pods.iter().map(|it| Reason::GoesLast(it.pod.id.clone())));
+        if let Some(problem) = ask!(it, settle_drain(&host)) {
+            decide!(it, give_up_on(&web(), &id(1), problem));
+        }
+        format!("{} {}", kinds(it.record().drains.values().map(|it| &it.phase)), it.said())
+            .trim()
+            .to_owned()
+    };
+    table(
+        || {
+            Scene::new("on").with(|it| {
+                it.cart(&[1]);
+                it.drain(1);
+            })
+        },
+        judge,
+        &[
+            (|_| {}, "Evicting GoesLast"),
+            (|it| it.cluster.pods.clear(), "Empty"),
+            (
+                |it| {
+                    it.cluster.pods.clear();
+                    it.drain(1).phase = DrainPhase::Evicting { cordoned: ago(1) };
+                },
+                "Evicting CordonSettling",
+            ),
+            (|it| overdue(it, OnBlocked::Fail), "NodeBlocked"),
+            (|it| overdue(it, OnBlocked::Skip), "NoProgress"),
+            (|it| overdue(it, OnBlocked::Force), "Evicting Forcing"),
+            (
+                |it| {
+                    overdue(it, OnBlocked::Force);
+                    it.drain(1).forced = true;
+                },
+                "NodeBlocked",
+            ),
+            (
+                |it| {
+                    overdue(it, OnBlocked::Fail);
+                    it.drain(1).pods_left = Some(2);
+                },
+                "Evicting GoesLast",
+            ),
+            (
+                |it| {
+                    overdue(it, OnBlocked::Fail);
+                    it.pod(0).deletion_due = Some(NOW);
+                },
+                "Evicting GoesLast",
+            ),
+        ],
+    );
+}

@@ -1,0 +1,109 @@
+//! Whether a roll may take the lock and start, and what it keeps of an unfinished one.
+
+use crate::decide::prelude::*;
+
+#[derive(Debug, PartialEq)]
+pub enum Lock<'j> {
+    /// Snapshot ran before, and its reply was lost.
+    Ours,
+    /// This very roll has ended already.
+    Released(&'j Report),
+    Held(&'j Roll),
+    Open(Claim),
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Claim {
+    /// The id of the roll that the journal holds.
+    pub unfinished: Option<String>,
+    /// Which only a plan gets past.
+    pub is_running: bool,
+    /// The seconds for which a reading could show the last roll's changes, and pass them off as
+    /// originals.
+    pub too_soon: Option<u32>,
+}
+
+pub fn note_unfinished(out: &mut Decision, claim: &Claim) {
+    match claim.unfinished.clone().map(Subject::OtherRoll) {
+        Some(other) if claim.is_running => out.find(Weight::Warning, other, Concern::Running),
+        Some(other) => out.find(Weight::Adopted, other, Concern::Unfinished),
+        None => {}
+    }
+}
+
+pub fn judge_lock<'j>(
+    payload: &Payload,
+    found: Option<&'j Roll>,
+    history: &'j History,
+    now: Timestamp,
+) -> Lock<'j> {
+    let Payload { roll_id, request, options, .. } = payload;
+    let (is_own, last) =
+        (found.is_some_and(|roll| roll.id == *roll_id), history.last_report.as_ref());
+    if is_own && !options.restore_only && !request.dry_run {
+        return Lock::Ours;
+    }
+    if let Some(report) = last.filter(|it| it.roll_id == *roll_id && !is_own) {
+        return Lock::Released(report);
+    }
+    let holder = found.filter(|roll| !is_own && !options.take_over && !roll.is_abandoned(now));
+    if let Some(holder) = holder.filter(|_| !request.dry_run) {
+        return Lock::Held(holder);
+    }
+    let last = last.filter(|it| !it.groups.is_empty() && payload.next != Next::WaitToSnapshot);
+    let lag = last.map(|it| READ_LAG.as_secs() - now.duration_since(it.ended_at).as_secs());
+    // A clock that is behind the last holder's must not stretch the wait.
+    let too_soon = lag.filter(|lag| *lag > 0).map(|lag| lag.min(READ_LAG.as_secs()) as u32);
+    let unfinished = found.map(|it| it.id.clone());
+    Lock::Open(Claim { unfinished, is_running: holder.is_some(), too_soon })
+}
+
+/// A roll that has a blocker never starts (promise 7).
+pub fn reason_not_to_start(input: &Input, plan: &Plan, has_debris: bool) -> Option<NoStart> {
+    let has_work = plan.groups.iter().any(|group| !group.replace.is_empty());
+    Some(match plan.blockers.first() {
+        Some(first) => NoStart::Blocked { first: first.clone(), has_debris },
+        None if input.request.dry_run => NoStart::Planned { has_work },
+        None if has_debris || !plan.adopted.is_empty() => return None,
+        None if plan.outdated == 0 => NoStart::UpToDate,
+        None if !has_work => NoStart::AllHeld,
+        None => {
+            let window = input.request.window.clone().filter(|it| !it.is_open(input.now()))?;
+            NoStart::WindowClosed { opens: window.next_opening(input.now()), window }
+        }
+    })
+}
+
+/// Makes what the journal holds this roll's own: originals stay, deadlines start afresh.
+pub fn adopt(roll: &mut Roll, history: &mut History, payload: &Payload, now: Timestamp) {
+    if payload.options.restore_only && roll.id == payload.roll_id {
+        (roll.released, roll.unfinished) = (false, Vec::new());
+        return roll.phase.restart_restore();
+    }
+
+    // A fresh reading could still show what was only just put back, so those originals stand too.
+    let is_all_back = has_lasted(roll.heartbeat, READ_LAG, now) && roll.unfinished.is_empty();
+    roll.groups.retain(|name, record| {
+        let leftover = record.phase.take_leftover().filter(|_| is_all_back);
+        leftover.map(|it| history.remember(name, it)).is_none()
+    });
+    for record in roll.groups.values_mut() {
+        record.replaced = 0;
+        record.failed_nodes_replaced = 0;
+        record.canary.phase.stop_baking();
+        record.canary.relapses = 0;
+        record.enter(record.phase.clone(), now);
+        for drain in record.drains.values_mut() {
+            (drain.progress_at, drain.forced) = (now, false);
+            drain.traffic.restart(now);
+        }
+        record.members.values_mut().for_each(|member| member.blocked = false);
+    }
+    roll.disruptions.iter_mut().for_each(|it| it.progress_at = now);
+    (roll.id, roll.started_at, roll.phase) = (payload.roll_id.clone(), now, RollPhase::Rolling);
+    (roll.released, roll.oldest_node_seconds, roll.outdated_elsewhere) = (false, None, 0);
+    (roll.unfinished, roll.skipped, roll.waits, roll.server_version) = Default::default();
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,118 @@
+//! Waits for new nodes until `nodeReadyTimeout`, then replaces those that failed or ends the roll.
+
+use crate::decide::candidates::{candidates, has_too_many_away, start_drain};
+use crate::decide::policy::{Policy, is_kept};
+use crate::decide::prelude::*;
+use crate::decide::view::{GroupView, InstanceView};
+
+/// Per group, unless a tenth of it is more.
+const MOST_FAILED_NODES: u32 = 3;
+
+/// Says what the group's new capacity waits for, and acts when `nodeReadyTimeout` has passed.
+pub fn await_nodes(
+    roll: &mut Roll,
+    input: &Input,
+    out: &mut Decision,
+    view: &GroupView,
+    mut waiting: Vec<(Subject, Reason)>,
+) -> Asked<()> {
+    let (now, timeout) = (input.now(), input.request.node_ready_timeout);
+    let missing = view.expected.saturating_sub(view.live());
+    if missing > 0 && view.doubt.is_none() {
+        let mut reason = Reason::NotLaunched { missing };
+        if has_lasted(roll.group(&view.name).capacity.changed_at, READ_LAG, now)
+            && let Some(message) = input.launch_failure(view.name.clone(), roll.started_at)?
+        {
+            reason = Reason::LaunchFails { missing, message: message.clone() };
+        }
+        waiting.push((view.subject(), reason));
+    }
+    let has_own_deadline = has_other_deadline(roll, input, view);
+    let record = roll.group(&view.name);
+    if has_own_deadline {
+        record.progress_at = now;
+    }
+    let deadline = after(record.progress_at, timeout);
+    if waiting.is_empty() && !has_own_deadline && candidates(roll, input, view).is_none() {
+        let reason =
+            Reason::NoRoom { usable: view.count(InstanceView::is_free), floor: view.floor() };
+        waiting.push((view.subject(), reason));
+    }
+    for (subject, reason) in &waiting {
+        out.wait(subject.clone(), reason.clone(), deadline);
+    }
+
+    let overdue = now >= deadline;
+    if Policy::of(roll, input).is_frozen()
+        || replace_failed(roll, input, out, view, overdue)
+        || !overdue
+    {
+        return Ok(());
+    }
+    let has_capacity = view.count(InstanceView::is_free) >= view.floor() + view.limits.unavailable;
+    if view.stage == Stage::Returning {
+        roll.group(&view.name).enter(GroupPhase::Done, now);
+    } else if view.to_replace() == 0 && has_capacity {
+        // Only an extra for the zones is missing.
+        roll.group(&view.name).enter(GroupPhase::Shrinking, now);
+    } else {
+        roll.group(&view.name).new_nodes_at_fault = view.count(InstanceView::is_booting) > 0;
+        let (subject, why) =
+            waiting.into_iter().next().unwrap_or((view.subject(), Reason::TotalSurge));
+        out.end(Cause::NoUsableNode { group: view.name.clone(), timeout, subject, why });
+    }
+    out.again_in(0);
+    Ok(())
+}
+
+/// Whether the group waits for something other than new nodes.
+fn has_other_deadline(roll: &Roll, input: &Input, view: &GroupView) -> bool {
+    let Some(record) = roll.groups.get(&view.name) else { return false };
+    let is_resting = |it: &Drain| is_kept(it, view.stage, view.limits) && it.is_drained();
+    Policy::of(roll, input).is_frozen()
+        || !record.drains.values().all(is_resting)
+        || record.held_since.is_some()
+        || record.canary.phase.bake_until().is_some()
+        || roll.disruptions.iter().any(|it| it.troubled || it.awaited_by.contains(&view.name))
+        || has_too_many_away(roll, view)
+}
+
+/// One failure among good new instances is bad luck, and gets replaced.
+fn replace_failed(
+    roll: &mut Roll,
+    input: &Input,
+    out: &mut Decision,
+    view: &GroupView,
+    overdue: bool,
+) -> bool {
+    let (now, timeout) = (input.now(), input.request.node_ready_timeout);
+    let has_good =
+        view.count(|it| it.new && it.outdated.is_none() && it.unproven_since.is_none()) > 0;
+    if view.stage == Stage::Returning {
+        return false;
+    }
+    let is_failed = |instance: &&InstanceView| {
+        let too_slow = instance.unproven_since.is_some_and(|since| has_lasted(since, timeout, now));
+        let is_broken = instance.unusable.as_ref().is_some_and(|it| *it != Reason::Cordoned);
+        let has_failed = if instance.new {
+            has_good && is_broken && (too_slow || overdue)
+        } else {
+            // Up to date but long dead, it takes the place of a node that the roll needs.
+            overdue
+                && view.count(InstanceView::is_booting) == 0
+                && instance.has_been_dead(timeout, now)
+        };
+        has_failed && !instance.kept && !instance.draining
+    };
+    let record = roll.group(&view.name);
+    let allowed =
+        MOST_FAILED_NODES.max(view.baseline / 10).saturating_sub(record.failed_nodes_replaced);
+    let failed_nodes: Vec<_> =
+        view.instances.iter().filter(is_failed).take(allowed as usize).collect();
+    for it in &failed_nodes {
+        out.note(Notice::NodeFailed(it.id.clone()));
+        record.failed_nodes_replaced += 1;
+        start_drain(record, it, Purpose::Replace, now);
+    }
+    !failed_nodes.is_empty()
+}

@@ -1,0 +1,85 @@
+//! What the preflight finds.
+
+use super::{Block, Subject};
+use crate::decide::fit::Obstacles;
+use crate::model::{ClusterSize, GroupName};
+use crate::request::KeyMatch;
+
+/// The plan's list that a concern goes in.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Weight {
+    Blocker,
+    Warning,
+    Skipped,
+    Adopted,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Concern {
+    Running,
+    Unfinished,
+    MissingRight,
+    TooLarge(ClusterSize),
+    AlarmFiring(String),
+    Managed,
+    ExcludedTag(KeyMatch),
+    ExcludedLabel(KeyMatch),
+    OutOfService,
+    RunsThisProcess,
+    MissingTemplate,
+    Refreshing(String),
+    Suspended(&'static str),
+    Weighted,
+    WarmPool,
+    ElbHealthChecks,
+    BadTag {
+        key: String,
+        value: String,
+    },
+    PredecessorLeft(Vec<Debris>),
+    AutoscalerAtZero(u32),
+    LostOriginals(RollSigns),
+    DaemonSetFails(GroupName),
+    Blocks(Block),
+    Forced(Block),
+    /// A node is skipped for this.
+    HeldBy(Box<(Subject, Concern)>),
+    VolumeWouldBeLost,
+    VolumeWillBeDeleted,
+    RunsOnce,
+    MadeForNode,
+    OneReplica {
+        can_add: bool,
+    },
+    LosesEmptyDir,
+    BarePod,
+    Unhealthy(String),
+    BudgetWillOpen(String),
+    OperatorsBudget(String),
+    BudgetShort {
+        budget: String,
+        needs: u32,
+        has: u32,
+    },
+    WouldNotFit(Obstacles),
+}
+
+/// What a dead run of eks-rolling-update left.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Debris {
+    Size { baseline: u32, max: u32 },
+    Tags,
+    Suspension(String),
+    Cordons,
+    Taints,
+}
+
+/// The settings of a group that may be those of a roll.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RollSigns {
+    pub desired: u32,
+    pub max: u32,
+    pub protected: usize,
+    pub protects_new: bool,
+    pub is_suspended: bool,
+}

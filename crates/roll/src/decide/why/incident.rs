@@ -1,0 +1,58 @@
+//! What happens during a roll, and goes on record.
+
+use jiff::SignedDuration;
+
+use super::{Concern, Outdated, Reason, Subject, Weight};
+use crate::model::{Error, GroupChange, GroupName, InstanceId, NodeName, PodId};
+
+/// For the report.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Incident {
+    GroupDeleted,
+    NotStarted(SignedDuration, Reason),
+    NoProgress(SignedDuration, Reason),
+    NotTerminated(Reason),
+    VolumeLost(NodeName),
+    CutShort(NodeName),
+    EndedWithNode(NodeName),
+    BarePodEnded(NodeName),
+    ForcedBehindSickMember,
+    Denied(String),
+    Refused(String),
+    StillChanged(Vec<GroupChange>),
+    ProtectionPending,
+}
+
+/// For an Event on a node.
+#[derive(Debug, PartialEq)]
+pub enum NodeNews {
+    /// `None` for a surplus node.
+    Draining(Option<Outdated>),
+    Uncordoned,
+    Forcing(Reason),
+    Blocked(Incident),
+    Terminated(InstanceId),
+}
+
+/// What the runner words, and then stores or tells.
+#[derive(Debug, PartialEq)]
+pub enum Notice {
+    Node(NodeName, NodeNews),
+    Found(Weight, Subject, Concern),
+    Skipped((Subject, Incident)),
+    Lost((Subject, Incident)),
+    /// It was noted before a call that had no effect.
+    NotLost((Subject, Incident)),
+    /// What will be lost when the instance is terminated.
+    GoesWith(GroupName, InstanceId, Vec<(Subject, Incident)>),
+    /// What Restore could not undo.
+    Unfinished((Subject, Incident)),
+    /// The latest warning Event of a replacement, or of its controller.
+    Warning {
+        disruption: usize,
+        pod: Option<PodId>,
+        words: Option<String>,
+    },
+    Refused(Subject, Error),
+    NodeFailed(InstanceId),
+}

@@ -1,0 +1,197 @@
+//! Awaits the replacements of evicted pods, and ends the roll when one is overdue (promise 8).
+
+use super::listing::{
+    MOST_DISRUPTIONS, WorkloadPods, dying_nodes, list_workloads, new_instance_at,
+};
+use super::shortfalls::most_owed;
+use crate::decide::prelude::*;
+
+/// Its owner may want fewer by now. One that cannot be asked still wants them.
+fn follow_owner(own: &mut Disruption, replicas: Option<u32>, pods: &[Pod], now: Timestamp) {
+    let Some(replicas) = replicas else { return };
+    let is_idle = pods.iter().all(|pod| pod.finished || (pod.ready && pod.is_active()))
+        && own.evicting.is_empty()
+        && has_lasted(own.progress_at, CONTROLLER_REACTS, now);
+    if own.counts_pods() || Some(replicas) < own.replicas || replicas == 0 || is_idle {
+        own.ready_before = own.ready_before.min(replicas);
+        own.running_before = own.running_before.min(replicas);
+    }
+}
+
+fn shortage(own: &Disruption) -> Reason {
+    let (ready, wanted) = (own.ready_before.saturating_sub(own.missing), own.ready_before);
+    match own.warning.clone() {
+        Some(warning) => Reason::Stalled { ready, wanted, warning },
+        None => Reason::Replacing { ready, wanted },
+    }
+}
+
+/// Whether its budget shows that no replacement has turned ready since a recent list.
+fn shows_no_change(own: &Disruption, budgets: &[Budget], now: Timestamp) -> bool {
+    let is_own = |it: &&Budget| {
+        it.namespace == own.workload.namespace && Some(&it.name) == own.budget.as_ref()
+    };
+    let ready = own.ready_before.saturating_sub(own.missing);
+    own.missing > 0
+        && !own.troubled
+        && !own.unplaced
+        && !has_lasted(own.listed_at, TROUBLE_SHOWS, now)
+        && budgets.iter().find(is_own).is_some_and(|it| it.current_healthy == ready)
+}
+
+pub fn recount_workloads(
+    roll: &mut Roll,
+    input: &Input,
+    _: &mut Decision,
+    budgets: &[Budget],
+) -> Asked<WorkloadPods> {
+    let now = input.now();
+    let mut workloads = list_workloads(roll, input, |it| !shows_no_change(it, budgets, now))?;
+    let mut unexplained = Vec::new();
+    for it in roll.disruptions.iter_mut().filter(|it| workloads.is_listed(&it.workload)) {
+        let pods = workloads.pods(&it.workload);
+        it.recount(pods, now);
+        let is_coming = it.replacements(pods).any(|pod| pod.is_starting(now));
+        if it.lacks(pods, now) > 0 && !is_coming {
+            unexplained.push(it.workload.clone());
+        }
+    }
+    workloads.owners.read_ids(input, unexplained.clone())?;
+
+    let mut disruptions = std::mem::take(&mut roll.disruptions);
+    for it in disruptions.iter_mut().filter(|it| workloads.is_listed(&it.workload)) {
+        let pods = workloads.pods(&it.workload);
+        if unexplained.contains(&it.workload) {
+            let replicas = workloads.owners.chain_from(it.workload.clone()).replicas();
+            follow_owner(it, replicas, pods, now);
+        }
+        count_ready(roll, input, it, pods);
+    }
+    roll.disruptions = disruptions;
+    Ok(workloads)
+}
+
+fn count_ready(roll: &Roll, input: &Input, it: &mut Disruption, pods: &[Pod]) {
+    let now = input.now();
+    let missing = it.lacks(pods, now);
+    let drain_under = |pod: &Pod| roll.drains().find(|it| it.node.is_some() && it.node == pod.node);
+    // A StatefulSet makes no replacement until the old pod is gone.
+    let is_leaving = |pod: &Pod| pod.deletion_due.is_some() && drain_under(pod).is_some();
+    it.unschedulable = missing > 0 && it.replacements(pods).any(Pod::is_unschedulable);
+    it.unplaced = !it.arriving(pods, now).is_empty();
+    // A drained node is a domain to the last, so keeping it would keep the pod Pending.
+    let is_spread = |pod: &Pod| {
+        pod.is_held_by_spread()
+            && pod.needs.spreads.iter().any(|it| it.term.is_per_node() || roll.is_restoring())
+    };
+    if it.replacements(pods).any(|pod| pod.is_unschedulable() && is_spread(pod)) {
+        it.returns = it.returns.max(Returns::AfterTermination);
+    }
+    // The drains in its way have deadlines of their own.
+    let is_behind_a_node = it.returns == Returns::AfterTermination
+        && it.unschedulable
+        && roll.drains().any(|it| it.purpose != Purpose::Canary || !it.is_drained());
+
+    // That pod goes only with its node, which a canary keeps until after the bake.
+    let lingers = |pod: &Pod| is_leaving(pod) && drain_under(pod).is_some_and(Drain::is_drained);
+    // A ReplicaSet does not wait for the old pod.
+    let is_unmade = it.replacements(pods).next().is_none()
+        && !pods.iter().any(|pod| pod.is_controlled_by("ReplicaSet"));
+    let is_in_the_way = |pod: &Pod| is_leaving(pod) && (is_unmade || !lingers(pod));
+    if missing < it.missing || it.missing == 0 || pods.iter().any(is_in_the_way) || is_behind_a_node
+    {
+        it.progress_at = now;
+    }
+    // A pod that tolerates every taint may be sent to one terminated node after another.
+    if missing > 0 && pods.iter().any(|pod| pod.deletion_due.is_some()) {
+        let dying = dying_nodes(roll, input);
+        let astray =
+            pods.iter().filter(|pod| pod.node.as_ref().is_some_and(|it| dying.contains(it)));
+        let sent_at = astray.map(|pod| pod.created_at).filter(|at| *at <= now).max();
+        it.progress_at = it.progress_at.max(sent_at.unwrap_or_default());
+    }
+    it.set_missing(missing);
+
+    if pods.iter().any(lingers) && is_unmade && missing > it.warming(pods, now) {
+        it.awaited_by.clear();
+        it.watched_by.clear();
+    }
+    it.troubled = it.is_awaited() && it.failing(pods).is_some();
+    // With every pod gone for good, and no fellows under an owner, the count protects nothing.
+    let is_over = it.returns == Returns::Perhaps
+        && it.owner.is_none()
+        && it.evicting.is_empty()
+        && pods.iter().all(|pod| pod.node.is_none());
+    if missing == 0 || is_over {
+        it.awaited_by.clear();
+        it.rebase(pods, most_owed(roll, it));
+        it.set_missing(it.lacks(pods, now));
+    }
+}
+
+pub fn deadline_of(input: &Input, it: &Disruption) -> Timestamp {
+    let warming = SignedDuration::from_secs(it.min_ready_seconds.into());
+    after(it.progress_at, input.request.workload_timeout.saturating_add(warming))
+}
+
+/// Whether Restore should wait for it: the next roll knows nothing of these evictions.
+pub fn is_on_its_way(input: &Input, it: &Disruption) -> bool {
+    let is_hopeful = !it.troubled || it.returns == Returns::AfterTermination;
+    it.returns != Returns::Perhaps && is_hopeful && input.now() < deadline_of(input, it)
+}
+
+pub fn await_replacements(roll: &mut Roll, input: &Input, out: &mut Decision, pods: &WorkloadPods) {
+    for index in 0..roll.disruptions.len() {
+        await_workload(roll, input, out, index, pods);
+    }
+}
+
+fn await_workload(
+    roll: &mut Roll,
+    input: &Input,
+    out: &mut Decision,
+    index: usize,
+    workloads: &WorkloadPods,
+) {
+    let (it, now) = (&roll.disruptions[index], input.now());
+    if !it.is_awaited() {
+        return;
+    }
+    let (workload, deadline) = (it.workload.clone(), deadline_of(input, it));
+    let pods = workloads.pods(&workload);
+    let reason = match it.failing(pods).filter(|pod| pod.trouble.is_some() || it.warning.is_none())
+    {
+        Some(pod) => Reason::ReplacementFails { pod: pod.id.clone(), trouble: pod.trouble.clone() },
+        None => shortage(it),
+    };
+    let is_listed = workloads.is_listed(&workload);
+    if now < deadline || !is_listed {
+        let is_hopeful = !it.troubled || it.returns == Returns::AfterTermination;
+        if is_hopeful && !has_lasted(it.progress_at, POD_STARTS, now) {
+            out.again_in(FAST_POLL_SECONDS);
+        }
+        out.wait(Subject::Workload(workload), reason, deadline);
+    } else if !roll.is_restoring() {
+        let nodes = it.replacements(pods).filter_map(|pod| pod.node.as_ref());
+        let mut groups: Vec<_> =
+            nodes.filter_map(|node| Some(new_instance_at(roll, input, node)?.0.clone())).collect();
+        // Its other pods cannot leave their old nodes, so the new ones are the surplus.
+        let origins = it.origins.iter().map(|it| it.group.clone());
+        groups.extend(origins.filter(|it| roll.groups.contains_key(it)));
+        groups.iter().for_each(|group| roll.group(group).new_nodes_at_fault = true);
+        let timeout = input.request.workload_timeout;
+        out.end(Cause::NotRecovered { workload, timeout, why: reason });
+    }
+}
+
+/// Forgets the workloads that have recovered, unless a canary still watches them.
+pub fn forget_recovered(roll: &mut Roll) {
+    let groups = &roll.groups;
+    let has_room = roll.disruptions.len() < MOST_DISRUPTIONS;
+    let is_canary =
+        |name: &GroupName| groups.get(name).is_some_and(|it| it.stage() == Stage::Canary);
+    roll.disruptions.retain_mut(|it| {
+        it.watched_by.retain(is_canary);
+        it.missing > 0 || !it.evicting.is_empty() || (!it.watched_by.is_empty() && has_room)
+    });
+}

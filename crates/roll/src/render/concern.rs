@@ -1,0 +1,148 @@
+//! The words for what the preflight finds, and for the way out.
+
+use crate::decide::prelude::*;
+
+use super::{block, detail, explain, name, way_past};
+use crate::decide::preflight::{MOST_NODES, MOST_PODS};
+
+pub(crate) const LOST_JOURNAL_FIX: &str = "Put back by hand what was not so before, and lower desired capacity only after draining. A roll takes what it finds for the originals";
+
+pub(crate) fn add(plan: &mut Plan, weight: Weight, subject: &Subject, concern: &Concern) {
+    let finding = || Finding::new(name(subject), effect(concern), fix(concern));
+    match weight {
+        Weight::Blocker => plan.blockers.push(finding()),
+        Weight::Warning => plan.warnings.push(finding()),
+        Weight::Skipped => plan.skipped.push(remark(subject, concern)),
+        Weight::Adopted => plan.adopted.push(remark(subject, concern)),
+    }
+}
+
+/// A finding without its fix.
+pub(crate) fn remark(subject: &Subject, concern: &Concern) -> Note {
+    Note::new(name(subject), effect(concern))
+}
+
+fn effect(concern: &Concern) -> String {
+    match concern {
+        Concern::Running => "is running, so another cannot start".into(),
+        Concern::Unfinished => "did not finish; its originals are kept".into(),
+        Concern::MissingRight => "is missing, and a roll needs it".into(),
+        Concern::TooLarge(ClusterSize { nodes, pods }) => format!("has {nodes} nodes and {pods} pods; the limit is {MOST_NODES} nodes and {MOST_PODS} pods"),
+        Concern::AlarmFiring(why) => format!("is already going off{}", detail(why)),
+        Concern::Managed => "is a managed node group, which EKS itself updates".into(),
+        Concern::ExcludedTag(tag) => format!("has the excluded tag {tag}"),
+        Concern::ExcludedLabel(label) => format!("has the excluded label {label}"),
+        Concern::OutOfService => "is in Standby, or otherwise out of service".into(),
+        Concern::RunsThisProcess => "runs this very process; roll it from elsewhere".into(),
+        Concern::MissingTemplate => "names a launch template or version that does not exist".into(),
+        Concern::Refreshing(id) => format!("has a running instance refresh ({id})"),
+        Concern::Suspended(process) => format!("has its {process} process suspended"),
+        Concern::Weighted => "measures its capacity in weights, vCPUs or memory, not in instances".into(),
+        Concern::WarmPool => "has a warm pool, which would hand back outdated instances".into(),
+        Concern::ElbHealthChecks => "goes by ELB health checks, so its nodes stay in its load balancers while their pods move".into(),
+        Concern::BadTag { key, value } => format!("has eks-rolling-update's tag {key} with {value:?}, which is not a number"),
+        Concern::PredecessorLeft(all) => {
+            let left = all.iter().map(debris).collect::<Vec<_>>().join(", ");
+            format!("eks-rolling-update left {left}. It holds no lock: make sure that it is not still running")
+        }
+        Concern::AutoscalerAtZero(count) => format!("is at 0 replicas, and goes back to {count}"),
+        Concern::LostOriginals(signs) => lost_originals_text(signs),
+        Concern::DaemonSetFails(group) => format!("fails on most of the old nodes of group {group}"),
+        Concern::Blocks(why) => block(why),
+        Concern::Forced(why) => format!("{}; it will be deleted at drainTimeout", block(why)),
+        Concern::HeldBy(held) => format!("{} {}", name(&held.0), effect(&held.1)),
+        Concern::VolumeWouldBeLost => "is on the node's own disk, and would be lost".into(),
+        Concern::VolumeWillBeDeleted => "will be deleted with its node".into(),
+        Concern::RunsOnce => "runs once, and will be cut short unless it finishes within drainTimeout".into(),
+        Concern::MadeForNode => "is made for its node, and ends with it".into(),
+        Concern::OneReplica { .. } => "has one replica and will be down while it moves".into(),
+        Concern::LosesEmptyDir => "will lose its emptyDir data".into(),
+        Concern::BarePod => "has no controller, and will not come back".into(),
+        Concern::Unhealthy(trouble) => format!("is already unhealthy{}", detail(trouble)),
+        Concern::BudgetWillOpen(budget) => format!("is under budget {budget}, which is closed"),
+        Concern::OperatorsBudget(budget) => format!("is under budget {budget}, which an operator keeps closed"),
+        Concern::BudgetShort { budget, needs, has } => format!("is under budget {budget}, which needs {needs} ready pods and has {has}"),
+        Concern::WouldNotFit(why) => format!("would have no place if the new nodes are like the old: {}", explain(why)),
+    }
+}
+
+fn fix(concern: &Concern) -> &'static str {
+    match concern {
+        Concern::Running => "Watch it with `noderoll status`",
+        Concern::MissingRight => {
+            "Apply infra/kubernetes/rbac.yaml, and put this identity in the group noderoll"
+        }
+        Concern::TooLarge(_) => "Use another tool for a cluster of this size",
+        Concern::AlarmFiring(_) => "Wait until it is clear",
+        Concern::MissingTemplate => "Point it at one that does, or leave it out with excludeGroups",
+        Concern::Refreshing(_) => "Wait for it to end, or cancel it",
+        Concern::Suspended(_) => "Resume it with `aws autoscaling resume-processes`",
+        Concern::Weighted => "Leave it out with excludeGroups",
+        Concern::WarmPool => "Delete the warm pool, or leave the group out with excludeGroups",
+        Concern::ElbHealthChecks => {
+            "AWS drains each at termination; with EC2 health checks they would leave first"
+        }
+        Concern::BadTag { .. } => "Correct or delete the tag",
+        Concern::LostOriginals(_) => LOST_JOURNAL_FIX,
+        Concern::DaemonSetFails(_) => "New nodes count as usable without it",
+        Concern::Blocks(why) | Concern::Forced(why) => way_past(why),
+        Concern::VolumeWouldBeLost => {
+            "Move its data, or set deleteLocalVolumes to give it up, or onBlocked: skip"
+        }
+        Concern::VolumeWillBeDeleted => {
+            "Its pod is not awaited, and may need its claim deleted. To keep it, unset deleteLocalVolumes"
+        }
+        Concern::RunsOnce => "Its node goes last. To give it longer, raise drainTimeout",
+        Concern::MadeForNode => "It goes after the node's other pods, and no successor is awaited",
+        Concern::OneReplica { can_add: true } => "To avoid that, set surgeWorkloads",
+        Concern::OneReplica { can_add: false } => "To avoid that, give it a second replica",
+        Concern::LosesEmptyDir => "To refuse that, set deleteEmptyDirData to false",
+        Concern::BarePod => "To keep it, unset evictBarePods",
+        Concern::Unhealthy(_) => "The roll does not wait for it to recover",
+        Concern::BudgetWillOpen(_) => {
+            "Its node is cordoned, and it gets until drainTimeout to finish or be let go"
+        }
+        Concern::OperatorsBudget(_) => {
+            "Its node is cordoned, and the operator gets until drainTimeout to move the pod"
+        }
+        Concern::BudgetShort { .. } => {
+            "Its nodes go last, and wait until drainTimeout for it to recover"
+        }
+        Concern::WouldNotFit(_) => {
+            "Its node waits for a place until workloadTimeout; add one, or loosen the pod's constraints"
+        }
+        // The others are only ever notes.
+        _ => "",
+    }
+}
+
+fn debris(debris: &Debris) -> String {
+    match debris {
+        Debris::Size { baseline, max } => {
+            format!("a size of {baseline} (at most {max}) to go back to")
+        }
+        Debris::Tags => "tags".into(),
+        Debris::Suspension(process) => format!("suspended {process}"),
+        Debris::Cordons => "cordons".into(),
+        Debris::Taints => "taints".into(),
+    }
+}
+
+fn lost_originals_text(signs: &RollSigns) -> String {
+    let RollSigns { desired, max, protected, protects_new, is_suspended } = *signs;
+    let signs = [
+        (protected > 0).then(|| format!("scale-in protection on {protected} instance(s)")),
+        protects_new.then(|| "protection for new instances".to_owned()),
+        is_suspended.then(|| "AZRebalance suspended".to_owned()),
+    ];
+    let signs = signs.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    format!(
+        "may keep these from a roll whose journal was deleted: a surge in its desired capacity of {desired}, a lifted max size of {max}, {signs}"
+    )
+}
+
+/// What else a roll may have left when its journal was deleted.
+pub(crate) fn unknown_changes() -> Note {
+    let unknown = "may still have a changed replica count, or lack a target, since a roll's journal was deleted";
+    Note::new("workloads and load balancers", unknown)
+}

@@ -1,0 +1,128 @@
+//! A plan as people read it: its verdict and its details.
+
+use std::cmp::Reverse;
+
+use jiff::SignedDuration;
+
+use super::{Page, SHOWN, fold};
+use crate::report::{Finding, GroupPlan, Plan};
+use crate::request::format_duration;
+
+/// Such as `prod: 11 of 14 nodes are outdated. Nothing blocks the roll.`
+pub(crate) fn verdict(plan: &Plan) -> String {
+    let Plan { cluster, nodes, outdated, .. } = plan;
+    let state = match (*outdated, *nodes) {
+        (0, _) => "no node is outdated".to_owned(),
+        (1, 1) => "the only node is outdated".to_owned(),
+        (1, _) => format!("1 of {nodes} nodes is outdated"),
+        _ => format!("{outdated} of {nodes} nodes are outdated"),
+    };
+    let outlook = match plan.blockers.len() {
+        0 if *outdated == 0 => String::new(),
+        0 => " Nothing blocks the roll.".to_owned(),
+        1 => " 1 blocker stops the roll.".to_owned(),
+        blockers => format!(" {blockers} blockers stop the roll."),
+    };
+    format!("{cluster}: {state}.{outlook}")
+}
+
+/// All that stands between the verdict and the next step.
+pub(crate) fn write_details(plan: &Plan, page: &mut Page) {
+    if !plan.groups.is_empty() {
+        let header = ["GROUP", "NODES", "OUTDATED", "SURGE", "PEAK", "WHY"];
+        let mut rows = vec![header.map(str::to_owned)];
+        rows.extend(plan.groups.iter().map(row));
+        page.gap();
+        page.table("", &[1, 2, 3, 4], &rows);
+    }
+    for group in &plan.groups {
+        write_nodes(page, group);
+    }
+    if plan.outdated > 0 {
+        let minutes = u32::try_from(plan.estimated_seconds.div_ceil(60)).unwrap_or(u32::MAX);
+        let time = format_duration(SignedDuration::from_mins(minutes.max(1).into()));
+        let peak = plan.peak_instances;
+        let instances = if peak == 1 { "instance" } else { "instances" };
+        page.paragraph(&format!("The roll takes about {time}, and peaks at {peak} {instances}."));
+    }
+    page.notes("Left alone:", &plan.skipped, SHOWN);
+    page.notes("Left by an earlier run, and undone by this one:", &plan.adopted, SHOWN);
+    // Every blocker has to be dealt with, so none is hidden.
+    write_findings(page, "Blocker: ", &plan.blockers, usize::MAX);
+    write_findings(page, "Warning: ", &plan.warnings, SHOWN);
+}
+
+/// The warnings as the plan shows them.
+pub fn warnings_text(warnings: &[Finding]) -> String {
+    let mut page = Page::default();
+    write_findings(&mut page, "Warning: ", warnings, SHOWN);
+    page.to_string()
+}
+
+fn row(group: &GroupPlan) -> [String; 6] {
+    let reasons = fold(&group.replace, |node| node.why.as_str());
+    let why = match reasons.iter().min_by_key(|nodes| Reverse(nodes.len())) {
+        None if group.outdated == 0 => "up to date".to_owned(),
+        None => String::new(),
+        Some(nodes) if reasons.len() == 1 => nodes[0].why.clone(),
+        Some(nodes) => format!("{}, and more", nodes[0].why),
+    };
+    let surge = if group.outdated == 0 { "-".to_owned() } else { group.surge.to_string() };
+    [
+        group.name.to_string(),
+        group.nodes.to_string(),
+        group.outdated.to_string(),
+        surge,
+        group.peak_instances.to_string(),
+        why,
+    ]
+}
+
+fn write_nodes(page: &mut Page, group: &GroupPlan) {
+    let Some(first) = group.replace.first() else { return };
+    let reasons_differ = group.replace.iter().any(|node| node.why != first.why);
+    let rows: Vec<[String; 4]> = group
+        .replace
+        .iter()
+        .take(SHOWN)
+        .map(|it| {
+            let node = it.node.as_ref().map_or("(no node)", |name| name.as_str());
+            let why = if reasons_differ { it.why.as_str() } else { "" };
+            [node, it.instance.as_str(), it.zone.as_str(), why].map(str::to_owned)
+        })
+        .collect();
+    page.paragraph(&format!("To replace in {}:", group.name));
+    page.table("  ", &[], &rows);
+    // The list may have been cut before it got here.
+    write_rest(page, "  ", (group.to_replace as usize).saturating_sub(rows.len()));
+}
+
+fn write_findings(page: &mut Page, label: &str, findings: &[Finding], most: usize) {
+    let indent = label.len();
+    let margin = " ".repeat(indent);
+    for alike in fold(findings, |finding| (&finding.effect, &finding.fix)) {
+        let Finding { object, effect, fix } = alike[0];
+        page.gap();
+        if alike.len() == 1 {
+            page.wrapped(label, indent, &format!("{object} {effect}."));
+        } else {
+            page.wrapped(label, indent, &format!("each of these {effect}:"));
+            for finding in alike.iter().take(most) {
+                page.line(&format!("{margin}  {}", finding.object));
+            }
+            write_rest(page, &format!("{margin}  "), alike.len().saturating_sub(most));
+        }
+        if !fix.is_empty() {
+            page.wrapped(&margin, indent, &format!("{fix}."));
+        }
+    }
+}
+
+fn write_rest(page: &mut Page, margin: &str, more: usize) {
+    if more > 0 {
+        page.line(&format!("{margin}and {more} more"));
+    }
+}
+
+#[cfg(test)]
+mod tests;

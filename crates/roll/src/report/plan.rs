@@ -1,0 +1,100 @@
+//! What a roll would do, and what stands in its way.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Note;
+use crate::model::{GroupName, InstanceId, NodeName, Zone};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Plan {
+    pub cluster: String,
+    /// Instances in the selected groups.
+    pub nodes: u32,
+    pub outdated: u32,
+    /// The most instances that the selected groups will hold at once, extras for zones aside.
+    pub peak_instances: u32,
+    /// A rough figure, from typical boot and drain times.
+    pub estimated_seconds: u64,
+    pub groups: Vec<GroupPlan>,
+    /// Groups, nodes and instances that are left alone, and why.
+    pub skipped: Vec<Note>,
+    /// What an earlier run left, which this one takes over and undoes.
+    pub adopted: Vec<Note>,
+    pub blockers: Vec<Finding>,
+    pub warnings: Vec<Finding>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct GroupPlan {
+    pub name: GroupName,
+    pub nodes: u32,
+    pub outdated: u32,
+    /// The outdated nodes, less those that are left alone. `replace` may have been cut to fewer.
+    pub to_replace: u32,
+    pub surge: u32,
+    pub peak_instances: u32,
+    /// The nodes that go.
+    pub replace: Vec<NodePlan>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct NodePlan {
+    pub instance: InstanceId,
+    /// `None` for an instance that is no node.
+    pub node: Option<NodeName>,
+    pub zone: Zone,
+    /// Such as `launch template version 6 -> 7`.
+    pub why: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Finding {
+    /// Such as `pod shop/cart-1` or `group web`.
+    pub object: String,
+    /// Goes on from the object, with no full stop: `has one replica and will be down ...`.
+    pub effect: String,
+    /// A sentence, with no full stop.
+    pub fix: String,
+}
+
+impl Finding {
+    pub fn new(object: impl ToString, effect: impl ToString, fix: impl ToString) -> Self {
+        Self { object: object.to_string(), effect: effect.to_string(), fix: fix.to_string() }
+    }
+}
+
+impl Plan {
+    /// The pods of one workload make one finding.
+    pub(crate) fn without_repeats(mut self) -> Self {
+        for findings in [&mut self.blockers, &mut self.warnings] {
+            let mut seen = BTreeSet::new();
+            findings.retain(|finding| seen.insert(finding.clone()));
+        }
+        self
+    }
+
+    pub(crate) fn cap_lists(&mut self, most: usize) -> u32 {
+        let nodes: u32 =
+            self.groups.iter_mut().map(|group| cap(&mut group.replace, most / 4)).sum();
+        nodes
+            + cap(&mut self.groups, most)
+            + cap(&mut self.skipped, most)
+            + cap(&mut self.adopted, most)
+            + cap(&mut self.blockers, most.max(1))
+            + cap(&mut self.warnings, most)
+    }
+}
+
+/// Returns how many entries were cut.
+pub(crate) fn cap<T>(list: &mut Vec<T>, most: usize) -> u32 {
+    let cut = list.len().saturating_sub(most);
+    list.truncate(most);
+    cut as u32
+}

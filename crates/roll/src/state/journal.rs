@@ -1,0 +1,95 @@
+//! The journal and lock: one ConfigMap that holds each original before we change it.
+//!
+//! Users' clusters store this. A field may be added with a default; any other change needs a new
+//! format number, a migration and a fixture. docs/journal.md describes it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::format::is_default;
+use super::{Leftover, Roll};
+use crate::model::{Error, GroupName, Result};
+use crate::report::Report;
+
+pub const RECORD: &str = "journal";
+pub(super) const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Journal {
+    format: u32,
+    /// The unfinished roll, whose id is the lock.
+    pub(crate) roll: Option<Roll>,
+    #[serde(flatten)]
+    pub(crate) history: History,
+}
+
+/// What outlives a roll.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct History {
+    pub last_report: Option<Report>,
+    pub leftovers: BTreeMap<GroupName, Leftover>,
+    /// The cut-off of a `replaceAll` that its window interrupted.
+    pub replace_all_before: Option<Timestamp>,
+    /// Groups that were rolling when an earlier journal was deleted, with their originals.
+    #[serde(skip_serializing_if = "is_default")]
+    pub originals_lost: BTreeSet<GroupName>,
+}
+
+impl History {
+    pub fn remember(&mut self, group: &GroupName, leftover: Leftover) {
+        if leftover == Leftover::default() {
+            self.leftovers.remove(group);
+        } else {
+            self.leftovers.insert(group.clone(), leftover);
+        }
+    }
+}
+
+impl Default for Journal {
+    fn default() -> Self {
+        Self { format: FORMAT, roll: None, history: History::default() }
+    }
+}
+
+impl Journal {
+    pub(crate) fn text(roll: Option<&Roll>, history: &History) -> Result<String> {
+        #[derive(Serialize)]
+        struct Borrowed<'a> {
+            format: u32,
+            roll: Option<&'a Roll>,
+            #[serde(flatten)]
+            history: &'a History,
+        }
+
+        serde_json::to_string(&Borrowed { format: FORMAT, roll, history }).map_err(|error| {
+            Error::Refused { call: "writing the journal".to_owned(), cause: error.to_string() }
+        })
+    }
+
+    pub fn parse(text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: u32,
+        }
+        let damaged = |error: serde_json::Error| Error::JournalUnreadable {
+            problem: format!("is damaged ({error})"),
+            instructions: "Save a copy, check the groups' sizes, scale-in protection and suspended \
+                processes against it, delete it with `kubectl -n noderoll delete configmap \
+                journal`, then run `noderoll restore`",
+        };
+        match serde_json::from_str::<Header>(text).map_err(damaged)?.format {
+            FORMAT => serde_json::from_str(text).map_err(damaged),
+            other => Err(Error::JournalUnreadable {
+                problem: format!("has format {other}, and this release reads format {FORMAT}"),
+                instructions: "Use the release of noderoll that wrote it, or a later one",
+            }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,310 @@
+//! A journal with every field filled, which no single roll would write.
+
+#![allow(clippy::needless_update, reason = "a field added with a default needs no entry here")]
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde_json::json;
+
+use crate::model::{
+    Balancer, GroupName, InstanceId, Labels, NodeName, Selector, Uid, WorkloadId, Zone,
+};
+use crate::report::*;
+use crate::state::*;
+
+const TARGET_GROUP: &str =
+    "arn:aws:elasticloadbalancing:eu-west-1:111122223333:targetgroup/web/73e2d6bc24d8a067";
+
+fn at(minute: i64) -> Timestamp {
+    Timestamp::from_second(1_767_225_600 + 60 * minute).unwrap()
+}
+
+fn web() -> GroupName {
+    GroupName::new("web")
+}
+
+fn instance() -> InstanceId {
+    InstanceId::new("i-0a1b2c3d4e5f60718")
+}
+
+fn node() -> NodeName {
+    NodeName::new("ip-10-0-3-17.eu-west-1.compute.internal")
+}
+
+fn uid(number: u32) -> Uid {
+    Uid::new(format!("00000000-0000-4000-8000-{number:012}"))
+}
+
+fn zones() -> BTreeMap<Zone, u32> {
+    [(Zone::new("eu-west-1a"), 2), (Zone::new("eu-west-1b"), 2)].into()
+}
+
+fn notes(subject: &str, reason: &str) -> Vec<Note> {
+    vec![Note::new(subject, reason)]
+}
+
+pub(super) fn journal() -> Journal {
+    let history = History {
+        last_report: Some(report()),
+        originals_lost: [web()].into(),
+        leftovers: [(GroupName::new("batch"), leftover())].into(),
+        replace_all_before: Some(at(-60)),
+        ..Default::default()
+    };
+    Journal { roll: Some(roll()), history, ..Default::default() }
+}
+
+fn roll() -> Roll {
+    let cart = WorkloadId::deployment("shop", "cart");
+    let moving = Disruption {
+        workload: cart.clone(),
+        selector: Selector::from_labels(&Labels::from([("app".to_owned(), "cart".to_owned())])),
+        controllers: [uid(1)].into(),
+        replicas: Some(3),
+        ready_before: 3,
+        unready_before: [uid(2)].into(),
+        evicting: [(uid(3), at(8))].into(),
+        progress_at: at(8),
+        budget: Some("cart".to_owned()),
+        listed_at: at(8),
+        missing: 1,
+        troubled: true,
+        awaited_by: [web()].into(),
+        watched_by: [web()].into(),
+        owner: Some(WorkloadId::deployment("shop", "suite")),
+        min_ready_seconds: 5,
+        running_before: 3,
+        newest_before: at(-90),
+        origins: vec![Origin { group: web(), instance: instance(), pods: 1 }],
+        unplaced: true,
+        unschedulable: true,
+        returns: Returns::AfterTermination,
+        warning: Some("FailedMount".to_owned()),
+        warning_read_at: at(9),
+        ..Default::default()
+    };
+    let scaled = |state| Scaled {
+        workload: cart.clone(),
+        original: 1,
+        ours: 2,
+        state,
+        sent_at: at(9),
+        for_pod: Some(uid(3)),
+    };
+    let wait = Wait {
+        subject: node().to_string(),
+        reason: "pod shop/cart-1 is shutting down".to_owned(),
+        until: at(23),
+    };
+    let balancer = Balancer::TargetGroup(TARGET_GROUP.to_owned());
+    Roll {
+        id: "cli-20260101-000000".to_owned(),
+        started_at: at(0),
+        heartbeat: at(12),
+        in_flight: true,
+        calls_settle_at: at(13),
+        released: true,
+        phase: RollPhase::Restoring {
+            ending: crate::render::ending(&crate::decide::why::Cause::Aborted(
+                "interrupted".to_owned(),
+            )),
+            until: at(42),
+        },
+        unfinished: notes("group web", "autoscaling:ResumeProcesses is not allowed"),
+        unknown: notes("group batch", "may still protect its instances"),
+        replace_all_before: Some(at(-60)),
+        oldest_node_seconds: Some(86_400),
+        outdated_elsewhere: 1,
+        server_version: "v1.33.4-eks-1a2b3c".to_owned(),
+        canary_passed: true,
+        groups: [(web(), group())].into(),
+        disruptions: vec![moving],
+        shortfalls: vec![Shortfall {
+            workload: cart.clone(),
+            placed: 2,
+            unready: 1,
+            unschedulable: 1,
+        }],
+        scaled: [Scaling::Planned, Scaling::Applied, Scaling::TakenBack].map(scaled).into(),
+        balancers: vec![balancer.clone(), Balancer::Classic("legacy".to_owned())],
+        deregistered: vec![Deregistered { balancer, instance: instance(), port: Some(30_080) }],
+        skipped: notes("group spot", "has a warm pool"),
+        lost: Losses { notes: notes("pod ci/build", "was cut short"), omitted: 1 },
+        waits: [(Step::CordonAndDrain, vec![wait])].into(),
+        ..Default::default()
+    }
+}
+
+fn target() -> Target {
+    let launch = |name: &str| {
+        json!({"template": {
+            "id": format!("lt-{name}"), "name": name, "version": 7, "image": "ami-0f1e2d3c",
+        }})
+    };
+    let stored = json!({"base": launch("web"), "overrides": [["m7g.large", launch("arm")]]});
+    serde_json::from_value(stored).unwrap()
+}
+
+fn group() -> GroupRecord {
+    let names = |name: &str| [name.to_owned()];
+    GroupRecord {
+        phase: GroupPhase::Restored(leftover()),
+        missing_since: Some(at(11)),
+        tracked: TrackedTarget {
+            target: target(),
+            since: at(0),
+            checked_at: at(11),
+            differs_since: Some(at(11)),
+            ..Default::default()
+        },
+        capacity: Capacity {
+            baseline: 4,
+            expected: 5,
+            unsure: Some(6),
+            changed_at: at(9),
+            differs_since: Some(at(10)),
+            ..Default::default()
+        },
+        settings: Settings {
+            lifted_max: Some(LiftedMax { original: 4, written: [5, 6].into() }),
+            protected_new_before: true,
+            protecting: true,
+            suspended_rebalance: true,
+            inherited_suspensions: names("Launch").into(),
+            inherited_tags: names("eks-rolling-update:original_capacity").into(),
+            changed_at: at(1),
+            ..Default::default()
+        },
+        inherits: true,
+        usable_at_start: 3,
+        zones_at_start: zones(),
+        profile: Profile {
+            taints: names("dedicated").into(),
+            csi_drivers: names("ebs.csi.aws.com").into(),
+            resources: names("nvidia.com/gpu").into(),
+            daemons: names("kube-system/aws-node").into(),
+            failing_daemons: names("logging/shipper").into(),
+            ..Default::default()
+        },
+        members: [(instance(), member())].into(),
+        drains: [(instance(), drain())].into(),
+        canary: Canary {
+            phase: CanaryPhase::Baking { until: at(6), is_chosen: true },
+            relapses: 1,
+            ..Default::default()
+        },
+        extras: 1,
+        zone_wanted: Some(Zone::new("eu-west-1b")),
+        held_since: Some(at(10)),
+        failed_nodes_replaced: 1,
+        new_nodes_at_fault: true,
+        replaced: 1,
+        remaining: 3,
+        booting: 1,
+
+        terminated_at: at(6),
+
+        ..GroupRecord::new(target(), 4, at(7))
+    }
+}
+
+fn member() -> Member {
+    Member {
+        new: true,
+        own_protection: true,
+        due: Some(Due::Age),
+        image: Some("ami-0a1b2c3d".to_owned()),
+        excluded: true,
+        blocked: true,
+        order: DrainOrder::BudgetClosed,
+        was_draining: true,
+        decrement_spent: true,
+        inherited_cordon: true,
+        phase: NodePhase::Gone { maybe_detached: true },
+        missing_since: Some(at(11)),
+        ..Default::default()
+    }
+}
+
+fn drain() -> Drain {
+    Drain {
+        purpose: Purpose::Canary,
+        outdated: true,
+        node: Some(node()),
+        started_at: at(7),
+        progress_at: at(8),
+        phase: DrainPhase::Terminating {
+            since: at(9),
+            back_to: DrainPhase::Empty { cordoned: Some(at(7)), since: at(9) }.into(),
+        },
+        pods_left: Some(1),
+        forced: true,
+        troubled: true,
+        returning_owners: [uid(4)].into(),
+        residents: [uid(5)].into(),
+        surged: [uid(3)].into(),
+        claims: ["shop/data-db-0".to_owned()].into(),
+        ephemeral_claims: ["shop/cart-1-scratch".to_owned()].into(),
+        with_node: [uid(6)].into(),
+        parked: true,
+        loses: notes("volume pv-1", "was on the disk of node web-1"),
+        traffic: Traffic::Left { at: at(8) },
+        ..Default::default()
+    }
+}
+
+fn leftover() -> Leftover {
+    Leftover {
+        surplus: Some(Surplus { baseline: 4, desired: 5 }),
+        lifted_max: Some(LiftedMax { original: 4, written: [5].into() }),
+        zones_at_start: Some(zones()),
+        ..Default::default()
+    }
+}
+
+fn report() -> Report {
+    let going = NodePlan {
+        instance: instance(),
+        node: Some(node()),
+        zone: Zone::new("eu-west-1a"),
+        why: "launch template version 6 -> 7".to_owned(),
+    };
+    let group = GroupPlan {
+        name: web(),
+        nodes: 4,
+        outdated: 4,
+        to_replace: 4,
+        surge: 1,
+        peak_instances: 5,
+        replace: vec![going],
+    };
+    let plan = Plan {
+        cluster: "prod".to_owned(),
+        nodes: 4,
+        outdated: 4,
+        peak_instances: 5,
+        estimated_seconds: 900,
+        groups: vec![group],
+        skipped: notes("group spot", "has a warm pool"),
+        adopted: notes("group web", "has a raised max size"),
+        blockers: vec![Finding::new("pod shop/debug", "has no controller", "Delete it")],
+        warnings: vec![Finding::new("pod shop/admin-1", "has one replica", "Set surgeWorkloads")],
+        ..Default::default()
+    };
+    let summary = "A node did not drain.".to_owned();
+    Report {
+        next_step: Some("Fix that and run again.".to_owned()),
+        started_at: at(-60),
+        outdated: 4,
+        replaced: 1,
+        oldest_node_seconds: Some(82_800),
+        groups: vec![GroupReport { name: web(), outdated: 4, replaced: 1 }],
+        skipped: notes("group spot", "has a warm pool"),
+        left_behind: notes("group batch", "is one instance over its size"),
+        lost: notes("volume pv-1", "was on the disk of node web-1"),
+        plan: Some(plan),
+        omitted: 2,
+        ..Report::new("cli-20251231-230000", "prod", Outcome::Failed, summary, at(-30))
+    }
+}

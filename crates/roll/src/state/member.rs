@@ -1,0 +1,107 @@
+//! What the journal holds for each instance.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::format::{StoredNode, is_default};
+use crate::model::timing::{UNCLEAR_CALL, has_lasted};
+
+/// One instance. Defaults are left out, so that 5,000 fit the ConfigMap.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct Member {
+    /// Launched during the roll.
+    #[serde(skip_serializing_if = "is_default")]
+    pub new: bool,
+    /// Its scale-in protection is not ours.
+    #[serde(skip_serializing_if = "is_default")]
+    pub own_protection: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub due: Option<Due>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub image: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub excluded: bool,
+    /// Cannot be drained, and is passed over.
+    #[serde(skip_serializing_if = "is_default")]
+    pub blocked: bool,
+    #[serde(rename = "reluctance", skip_serializing_if = "is_default")]
+    pub order: DrainOrder,
+    #[serde(skip_serializing_if = "is_default")]
+    pub was_draining: bool,
+    /// A decrement for it may have been applied, so none may follow.
+    #[serde(skip_serializing_if = "is_default")]
+    pub decrement_spent: bool,
+    /// eks-rolling-update cordoned it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub inherited_cordon: bool,
+    #[serde(flatten)]
+    pub phase: NodePhase,
+    #[serde(skip_serializing_if = "is_default")]
+    pub missing_since: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "StoredNode", into = "StoredNode")]
+pub(crate) enum NodePhase {
+    /// Has not passed ValidateNodes.
+    Starting { since: Timestamp },
+    #[default]
+    Checked,
+    /// Terminating or terminated, whatever a stale reading says. One that left its group without
+    /// being seen to terminate may have been detached.
+    Gone { maybe_detached: bool },
+}
+
+impl NodePhase {
+    pub fn unproven_since(self) -> Option<Timestamp> {
+        let Self::Starting { since } = self else { return None };
+        Some(since)
+    }
+
+    pub fn is_gone(self) -> bool {
+        matches!(self, Self::Gone { .. })
+    }
+}
+
+impl Member {
+    pub fn is_gone(&self) -> bool {
+        self.phase.is_gone()
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        self.phase == NodePhase::Gone { maybe_detached: false }
+    }
+
+    /// New, and not yet told apart by EC2 from one that was launched outdated.
+    pub fn is_unexamined(&self, now: Timestamp) -> bool {
+        let is_young =
+            self.phase.unproven_since().is_some_and(|at| !has_lasted(at, UNCLEAR_CALL, now));
+        self.new && self.image.is_none() && is_young
+    }
+}
+
+/// A reason in the request to replace an instance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Due {
+    Age,
+    Named,
+    All,
+}
+
+/// What the last look at a node's pods found. Lower goes first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum DrainOrder {
+    #[default]
+    #[serde(rename = "none")]
+    Normal,
+    #[serde(rename = "job")]
+    HasJob,
+    #[serde(rename = "closed")]
+    BudgetClosed,
+    /// It could not be drained when it was last looked at.
+    #[serde(rename = "held")]
+    PassedOver,
+}

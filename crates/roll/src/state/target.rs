@@ -1,0 +1,47 @@
+//! What a group would launch today.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Target {
+    pub(crate) base: Launch,
+    /// Of a mixed-instances policy, where they differ from the base.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) overrides: BTreeSet<(Option<String>, Launch)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Launch {
+    Configuration(String),
+    Template {
+        id: String,
+        name: String,
+        version: u64,
+        /// Only where the image can change without a new version.
+        image: Option<String>,
+    },
+    #[default]
+    Missing,
+}
+
+impl Target {
+    /// Changes exactly when what a launch would use changes.
+    pub fn fingerprint(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+
+    fn launches(&self) -> impl Iterator<Item = &Launch> {
+        std::iter::once(&self.base).chain(self.overrides.iter().map(|(_, launch)| launch))
+    }
+
+    pub(crate) fn is_missing(&self) -> bool {
+        self.launches().any(|launch| *launch == Launch::Missing)
+    }
+
+    pub(crate) fn depends_on_image(&self) -> bool {
+        self.launches().any(|launch| matches!(launch, Launch::Template { image: Some(_), .. }))
+    }
+}

@@ -1,0 +1,181 @@
+//! Tries every read and every Kubernetes right that a roll needs, and changes nothing.
+
+use serde::{Deserialize, Serialize};
+
+use super::preflight::{resolve_targets, select_groups};
+use super::prelude::*;
+use crate::decide::preflight::rights::permissions;
+
+const APPLY_RBAC: &str =
+    "Apply the RBAC in infra/kubernetes, and put this identity in the group that it binds";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Check {
+    pub name: String,
+    pub passed: bool,
+    pub detail: String,
+    /// A sentence, with no full stop.
+    pub fix: Option<String>,
+}
+
+impl Check {
+    pub fn pass(name: &str, detail: impl ToString) -> Self {
+        Self { name: name.to_owned(), passed: true, detail: detail.to_string(), fix: None }
+    }
+
+    pub fn fail(name: &str, detail: impl ToString, fix: &str) -> Self {
+        Self { passed: false, fix: Some(fix.to_owned()), ..Self::pass(name, detail) }
+    }
+
+    /// `fix` is for a fault in the set-up. An outage gets its own advice.
+    pub fn of_error(name: &str, error: &Error, fix: &str) -> Self {
+        let may_pass = error.class() == Class::Retryable;
+        Self::fail(name, error, if may_pass { "This may pass by itself: try again" } else { fix })
+    }
+
+    pub fn of(name: &str, result: Result<impl ToString>, fix: &str) -> Self {
+        match result {
+            Ok(detail) => Self::pass(name, detail),
+            Err(error) => Self::of_error(name, &error, fix),
+        }
+    }
+}
+
+pub async fn run(context: Context<'_>, request: &Request) -> Vec<Check> {
+    let (mut checks, of_cluster) =
+        futures::join!(check_cloud(context, request), check_cluster(context, request));
+    checks.extend(of_cluster);
+    checks
+}
+
+async fn check_cloud(context: Context<'_>, request: &Request) -> Vec<Check> {
+    let cloud = context.cloud;
+    let (tags, groups) = match cloud.groups(GroupQuery::OwnedBy(&request.cluster)).await {
+        Ok(owned) => check_tags(request, owned),
+        Err(error) => {
+            let fix = "Allow autoscaling:DescribeAutoScalingGroups";
+            (Check::of_error("group tags", &error, fix), Vec::new())
+        }
+    };
+    let mut checks = vec![tags];
+
+    let names: Vec<GroupName> = groups.iter().map(|group| group.name.clone()).collect();
+    if let Some(name) = names.first() {
+        let instances = cloud.instances(InstanceQuery::InGroups(&names)).await;
+        checks.push(check_read("instances", instances, "ec2:DescribeInstances"));
+        let targets = resolve_targets(cloud, &groups).await;
+        checks.push(check_read("launch templates", targets, "ec2:DescribeLaunchTemplateVersions"));
+        let refresh = cloud.running_refresh(name).await;
+        checks.push(check_read("refreshes", refresh, "autoscaling:DescribeInstanceRefreshes"));
+        let failure = cloud.launch_failure(name, context.now()).await;
+        checks.push(check_read("activities", failure, "autoscaling:DescribeScalingActivities"));
+    }
+    let balancers = read_balancers(context).await;
+    checks.push(check_read("load balancers", balancers, "elasticloadbalancing:Describe*"));
+    if !request.alarms.is_empty() {
+        checks.push(check_alarms(context, &request.alarms).await);
+    }
+    checks
+}
+
+/// Also returns the groups that the request selects.
+fn check_tags(request: &Request, owned: Vec<Group>) -> (Check, Vec<Group>) {
+    const NAME: &str = "group tags";
+    let tag = format!("kubernetes.io/cluster/{}=owned", request.cluster);
+    let fix = format!("Tag the self-managed groups {tag}, and check the request's group names");
+    let tagged = owned.len();
+    match select_groups(request, &owned) {
+        Ok(groups) => {
+            let detail = format!("{tagged} tagged {tag}, {} selected", groups.len());
+            if groups.is_empty() {
+                (Check::fail(NAME, detail, &fix), Vec::new())
+            } else {
+                (Check::pass(NAME, detail), groups)
+            }
+        }
+        Err(error) => (Check::of_error(NAME, &error, &fix), Vec::new()),
+    }
+}
+
+fn check_read<T>(what: &str, result: Result<T>, action: &str) -> Check {
+    Check::of(&format!("read {what}"), result.map(|_| "allowed"), &format!("Allow {action}"))
+}
+
+async fn read_balancers(context: Context<'_>) -> Result<()> {
+    let balancers = context.cloud.balancers().await?;
+    // Each kind needs a right of its own.
+    let first = |classic| balancers.iter().find(|it| matches!(it, Balancer::Classic(_)) == classic);
+    for balancer in [false, true].into_iter().filter_map(first) {
+        context.cloud.targets(balancer).await?;
+    }
+    Ok(())
+}
+
+async fn check_alarms(context: Context<'_>, names: &[String]) -> Check {
+    const NAME: &str = "alarms";
+    let found = match context.cloud.alarms(names).await {
+        Ok(found) => found,
+        Err(error) => return Check::of_error(NAME, &error, "Allow cloudwatch:DescribeAlarms"),
+    };
+    match names.iter().find(|name| !found.iter().any(|alarm| alarm.name == **name)) {
+        Some(name) => {
+            Check::fail(NAME, format!("no alarm is named {name}"), "Correct the request's alarms")
+        }
+        None => Check::pass(NAME, format!("{} found", found.len())),
+    }
+}
+
+async fn check_cluster(context: Context<'_>, request: &Request) -> Vec<Check> {
+    const ENDPOINT: &str = "cluster endpoint";
+    const ACCESS: &str = "access entry";
+    let mut checks = match context.cluster.server_version().await {
+        Ok(version) => vec![
+            Check::pass(ENDPOINT, format!("answers, with Kubernetes {version}")),
+            Check::pass(ACCESS, "the cluster accepts this identity"),
+        ],
+        Err(error @ (Error::Unauthenticated(_) | Error::Denied { .. })) => {
+            let fix = format!(
+                "Run `aws eks create-access-entry --cluster-name {} --principal-arn ROLE \
+                 --kubernetes-groups noderoll`",
+                request.cluster
+            );
+            return vec![Check::pass(ENDPOINT, "answers"), Check::fail(ACCESS, error, &fix)];
+        }
+        Err(error) => {
+            let fix = "Open port 443 of the cluster's endpoint to this network, or set HTTPS_PROXY";
+            return vec![Check::of_error(ENDPOINT, &error, fix)];
+        }
+    };
+
+    for permission in permissions(request) {
+        let name = match permission.api_group {
+            "" => permission.to_string(),
+            api_group => format!("{permission} ({api_group})"),
+        };
+        match context.cluster.allows(&permission).await {
+            Ok(true) => checks.push(Check::pass(&name, "allowed")),
+            Ok(false) => checks.push(Check::fail(&name, "not allowed", APPLY_RBAC)),
+            Err(error) => {
+                // Each further question would wait for the same timeout.
+                checks.push(Check::of_error(&name, &error, APPLY_RBAC));
+                return checks;
+            }
+        }
+    }
+    checks.push(check_journal(context).await);
+    checks
+}
+
+async fn check_journal(context: Context<'_>) -> Check {
+    const NAME: &str = "journal";
+    match context.cluster.read_record(RECORD).await {
+        Ok(None) => Check::pass(NAME, "none yet; the first roll creates it"),
+        Ok(Some(record)) => Check::of(
+            NAME,
+            Journal::parse(&record.text).map(|_| "readable"),
+            "Look at it with `kubectl get configmap journal --namespace noderoll --output yaml`",
+        ),
+        Err(error) => Check::of_error(NAME, &error, APPLY_RBAC),
+    }
+}

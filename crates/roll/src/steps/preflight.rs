@@ -1,0 +1,90 @@
+//! Looks at everything before anything is changed, for `plan` and for Snapshot alike (promise 7).
+
+use super::prelude::*;
+
+use super::restore::note_lost_journal;
+use super::survey::read_owned_groups;
+use crate::decide::preflight::enrol::Found;
+use crate::decide::preflight::{
+    autoscaler, enrol, figures, lost_journal, nodes, own_node, rights, selection,
+};
+use crate::decide::start::Claim;
+
+/// Fills the roll with the groups to roll, and returns the plan. It writes nothing.
+pub(super) async fn examine(
+    run: &mut Runner<'_>,
+    options: &Options,
+    claim: &Claim,
+) -> Result<Plan> {
+    run.plan.cluster.clone_from(&run.request.cluster);
+    run.decide(|_, _, out| start::note_unfinished(out, claim)).await?;
+    if ask!(run, preflight::can_examine()).await? {
+        examine_groups(run, options, claim.unfinished.is_some()).await?;
+    }
+    Ok(std::mem::take(&mut run.plan).without_repeats())
+}
+
+async fn examine_groups(run: &mut Runner<'_>, options: &Options, has_debris: bool) -> Result<()> {
+    let asked_at = run.context.now();
+    read_owned_groups(run).await?;
+    let groups =
+        &run.ask(|_, it, out| Ok(selection::select(it.request, it.groups.values(), out)?)).await?;
+    let alarms = run.read(preflight::check_alarms).await?;
+
+    let (now, mut facts) = (run.context.now(), Vec::new());
+    let versions = &observe::versions(run.context.cloud, &target::templates_of(groups)).await?;
+    if !groups.is_empty() {
+        let names = || groups.iter().map(|group| group.name.clone()).collect();
+        facts = run.read(|input| input.instances_in(names()).cloned()).await?;
+    }
+    run.observed.nodes = observe::nodes(run.context, &[]).await?;
+    run.observed.nodes.match_by_address(&facts);
+    let history = &run.executor.history.clone();
+    let found = &Found { groups, versions, facts: &facts, history, options, asked_at, now };
+    ask!(run, enrol::enrol_groups(found)).await?;
+
+    if run.views().iter().any(|view| view.to_replace() > 0) {
+        run.decide(|_, _, out| out.notices = alarms).await?;
+        for group in groups {
+            ask!(run, preflight::check_group(group)).await?;
+        }
+        run.roll.server_version = run.read(|input| input.server_version().cloned()).await?;
+        let rights = &ask!(run, nodes::check_pods(options)).await?;
+        ask!(run, rights::check_permissions(rights)).await?;
+    } else if has_debris || !run.plan.adopted.is_empty() {
+        ask!(run, own_node::find_own_nodes(options)).await?;
+    }
+    if !has_debris {
+        look_for_lost_journal(run);
+    }
+    for (group, concern) in run.with_history(lost_journal::lost_originals) {
+        render::add(&mut run.plan, Weight::Warning, &group, &concern);
+    }
+    let plan = std::mem::take(&mut run.plan);
+    run.plan = figures::summarise(&run.roll, &run.input(), groups, render::outdated, plan);
+    run.with_history(preflight::drop_untouched_groups);
+    if !run.roll.groups.is_empty() {
+        ask!(run, autoscaler::plan_autoscaler_pause(options)).await?;
+        ask!(run, balancers::find_balancers()).await?;
+    }
+    Ok(())
+}
+
+pub(super) fn look_for_lost_journal(run: &mut Runner<'_>) {
+    note_lost_journal(run, lost_journal::marked_groups(&run.input(), &run.executor.history));
+}
+
+/// Those that the request is about. `owned`: every group that is tagged for the cluster.
+pub fn select_groups(request: &Request, owned: &[Group]) -> Result<Vec<Group>> {
+    selection::select(request, owned.iter(), &mut Decision::default())
+        .map_err(|mistake| render::bad_input(&mistake, &request.cluster))
+}
+
+/// What each group would launch today.
+pub async fn resolve_targets(
+    cloud: &dyn Cloud,
+    groups: &[Group],
+) -> Result<BTreeMap<GroupName, Target>> {
+    let versions = observe::versions(cloud, &target::templates_of(groups)).await?;
+    Ok(groups.iter().map(|it| (it.name.clone(), target::target_of(it, &versions))).collect())
+}

@@ -1,0 +1,58 @@
+//! Terminate: ends the instances whose nodes are proven empty, one at a time.
+
+use super::nodes::leave_balancers;
+use super::prelude::*;
+use super::survey::read_nodes;
+use crate::decide::terminate::Emptied;
+
+pub(super) async fn terminate_emptied(run: &mut Runner<'_>) -> Result<()> {
+    let emptied = &decide!(run, terminate::emptied_nodes()).await?;
+    if emptied.is_empty() {
+        return Ok(());
+    }
+    let targets = &ask!(run, balancers::read_targets()).await?;
+    let volumes = &run.read(|input| input.volumes().cloned()).await?;
+    let attached = &run.read(|input| terminate::attached_volumes(input, emptied, volumes)).await?;
+    let mut workloads = None;
+    for it in emptied {
+        if run.is_out_of_time() {
+            break;
+        }
+        let mut traffic = None;
+        if targets.has(&it.instance) {
+            let now = run.context.now();
+            let left = leave_balancers(run, &it.group, &it.instance, targets).await?;
+            traffic = balancers::termination_wait(&it.instance, left, targets, now);
+        }
+        if decide!(run, terminate::lingers(it, traffic, attached)).await? {
+            continue;
+        }
+        let Some(view) = &run.view(&it.group).filter(|view| view.doubt.is_none()) else { continue };
+        if !ask!(run, terminate::keeps_room(view, it, emptied), &mut workloads).await? {
+            prove_and_terminate(run, view, it, volumes).await?;
+        }
+    }
+    Ok(())
+}
+
+/// No other node's work comes between the proof and the call.
+async fn prove_and_terminate(
+    run: &mut Runner<'_>,
+    view: &GroupView,
+    it: &Emptied,
+    volumes: &[Volume],
+) -> Result<()> {
+    let mut facts = Vec::new();
+    if it.drain.node.is_none() {
+        facts = run.read(|input| input.instances(vec![it.instance.clone()]).cloned()).await?;
+        read_nodes(run).await?;
+        decide!(run, track::absorb_nodes()).await?;
+    }
+    let action = ask!(run, terminate::terminate_if_empty(view, it, facts.last(), volumes)).await?;
+    if let Some(action) = action
+        && let Effect::Refused(error) = run.act(action).await?
+    {
+        decide!(run, terminate::wait_or_give_up(it, Reason::Retrying(error))).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,43 @@
+//! What a roll needs from AWS. Lists are complete: an implementation follows every page.
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+
+use crate::model::{
+    Alarm, Balancer, BalancerTarget, Group, GroupChange, GroupName, GroupQuery, InstanceFacts,
+    InstanceId, InstanceQuery, Result, TemplateRef, TemplateVersion, Termination, Zone,
+};
+
+#[async_trait(?Send)]
+pub trait Cloud {
+    /// May lag behind writes, and go backwards.
+    async fn groups(&self, query: GroupQuery<'_>) -> Result<Vec<Group>>;
+    async fn instances(&self, query: InstanceQuery<'_>) -> Result<Vec<InstanceFacts>>;
+    /// The version that a launch would use now. `None` if the template or version is gone.
+    async fn template_version(&self, template: &TemplateRef) -> Result<Option<TemplateVersion>>;
+    /// The id of an instance refresh that has not ended.
+    async fn running_refresh(&self, group: &GroupName) -> Result<Option<String>>;
+    /// The message of the latest activity since then that failed or was cancelled.
+    async fn launch_failure(&self, group: &GroupName, since: Timestamp) -> Result<Option<String>>;
+
+    async fn change_group(&self, group: &GroupName, change: &GroupChange) -> Result<()>;
+    /// Sent once and never retried, since a repeat may decrement again.
+    async fn terminate(&self, instance: &InstanceId, decrement: bool) -> Result<Termination>;
+    /// Launches one instance. `Error::Refused` if the group or the zone does not allow it.
+    async fn launch_in_zone(&self, group: &GroupName, zone: &Zone, token: &str) -> Result<()>;
+
+    /// Metric and composite alarms. Unknown names are left out of the answer.
+    async fn alarms(&self, names: &[String]) -> Result<Vec<Alarm>>;
+
+    /// Every Classic load balancer, and every target group whose targets are instances.
+    async fn balancers(&self) -> Result<Vec<Balancer>>;
+    /// Empty if the balancer is gone.
+    async fn targets(&self, balancer: &Balancer) -> Result<Vec<BalancerTarget>>;
+    async fn set_registered(
+        &self,
+        balancer: &Balancer,
+        instance: &InstanceId,
+        port: Option<u16>,
+        registered: bool,
+    ) -> Result<()>;
+}
