@@ -43,8 +43,6 @@ pub struct Input<'a> {
     /// Served for this rule alone, each at its time.
     readings: &'a [(Read, Reading, Timestamp)],
     now: Cell<Timestamp>,
-    /// Lists of pods are read anew each time that they are asked for.
-    pods_from: Cell<usize>,
 }
 
 /// Each line gives a `Read`, its `Reading`, and the method by which a rule asks for it.
@@ -106,15 +104,7 @@ impl<'a> Input<'a> {
         now: Timestamp,
     ) -> Self {
         let Observed { groups, nodes, refusals } = observed;
-        Self {
-            request,
-            groups,
-            nodes,
-            refusals,
-            readings,
-            now: Cell::new(now),
-            pods_from: Cell::new(0),
-        }
+        Self { request, groups, nodes, refusals, readings, now: Cell::new(now) }
     }
 
     /// When the latest reading came that the rule has taken so far.
@@ -123,14 +113,8 @@ impl<'a> Input<'a> {
     }
 
     fn reading(&self, read: Read) -> Asked<&'a Reading> {
-        let is_pods = matches!(read, Read::Pods(_));
-        let mut fresh =
-            self.readings.iter().enumerate().skip(if is_pods { self.pods_from.get() } else { 0 });
-        let served = fresh.find(|(_, (it, ..))| *it == read);
-        let (index, (_, reading, at)) = served.ok_or(Undecided::Missing(read))?;
-        if is_pods {
-            self.pods_from.set(index + 1);
-        }
+        let served = self.readings.iter().find(|(it, ..)| *it == read);
+        let (_, reading, at) = served.ok_or(Undecided::Missing(read))?;
         self.now.set(self.now().max(*at));
         Ok(reading)
     }
