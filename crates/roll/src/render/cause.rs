@@ -28,7 +28,12 @@ fn explain_cause(cause: &Cause) -> Option<(String, String)> {
         Cause::LaunchedOutdated { group, instance, why } => {
             let why = outdated(why);
             let fix = "Make the group launch what its launch template says, then run again.";
-            (format!("instance {instance} of group {group} was outdated at birth ({why})"), fix)
+            (
+                format!(
+                    "group {group} launched instance {instance}, which is already outdated ({why})"
+                ),
+                fix,
+            )
         }
         Cause::UnstableCanary { group, culprit, why, relapses } => {
             let why = why.as_ref().map(|it| format!(" ({})", reason(it))).unwrap_or_default();

@@ -62,7 +62,7 @@ fn effect(concern: &Concern) -> String {
         Concern::BudgetWillOpen(budget) => format!("is under budget {budget}, which is closed"),
         Concern::OperatorsBudget(budget) => format!("is under budget {budget}, which an operator keeps closed"),
         Concern::BudgetShort { budget, needs, has } => format!("is under budget {budget}, which needs {needs} ready pods and has {has}"),
-        Concern::WouldNotFit(why) => format!("would have no place if the new nodes are like the old: {}", explain(why)),
+        Concern::WouldNotFit(why) => format!("would not fit on any node if the new ones are like the old: {}", explain(why)),
     }
 }
 
@@ -109,7 +109,7 @@ fn fix(concern: &Concern) -> &'static str {
             "Its nodes go last, and wait until drainTimeout for it to recover"
         }
         Concern::WouldNotFit(_) => {
-            "Its node waits for a place until workloadTimeout; add one, or loosen the pod's constraints"
+            "Its node waits for room until workloadTimeout; add a node that suits it, or loosen the pod's constraints"
         }
         // The others are only ever notes.
         _ => "",

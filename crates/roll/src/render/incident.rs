@@ -22,7 +22,7 @@ pub(crate) fn incident(incident: &Incident) -> String {
         Incident::VolumeLost(node) => format!("was on the disk of node {node}, and went with it"),
         Incident::CutShort(node) => format!("runs once, and was cut short on node {node}"),
         Incident::EndedWithNode(node) => {
-            format!("was made for node {node}, and has no place elsewhere")
+            format!("was made for node {node}, and cannot run elsewhere")
         }
         Incident::BarePodEnded(node) => format!("had no controller, and ended on node {node}"),
         Incident::ForcedBehindSickMember => {

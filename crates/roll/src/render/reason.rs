@@ -11,13 +11,13 @@ pub(crate) fn reason(reason: &Reason) -> String {
         Reason::TotalSurge => "other groups use up maxTotalSurge".into(),
         Reason::GroupMissing => "AWS does not list the group; it may have been deleted".into(),
         Reason::CapacityDiffers { read, expected } => format!(
-            "desired capacity reads {read} where {expected} is expected; seeing if that lasts"
+            "desired capacity reads {read} where {expected} is expected; waiting to confirm"
         ),
         Reason::UnclearCall => {
             "an earlier call has no known outcome; waiting for it to show".into()
         }
         Reason::TargetDiffers => {
-            "the group's launch template seems to have changed; seeing if that lasts".into()
+            "the group's launch template seems to have changed; waiting to confirm".into()
         }
         Reason::NotLaunched { missing } => format!("{missing} instance(s) have not been launched"),
         Reason::LaunchFails { missing, message } => {
@@ -47,7 +47,7 @@ pub(crate) fn reason(reason: &Reason) -> String {
             format!("pod {pod} waits until the pods that have just moved have their nodes")
         }
         Reason::GoesWithNode(pod) => {
-            format!("pod {pod} has no place until the node is gone, and goes just before it")
+            format!("pod {pod} fits elsewhere only once the node is gone, and goes just before it")
         }
         Reason::KeptForRoom(workload) => {
             format!("it is kept while a moved pod of {workload} has no node")
@@ -56,7 +56,7 @@ pub(crate) fn reason(reason: &Reason) -> String {
         Reason::NoSpareInZone { pod, zone } => {
             format!("pod {pod} is tied to {zone}, which has no spare node")
         }
-        Reason::CordonSettling => "the cordon has not taken hold yet".into(),
+        Reason::CordonSettling => "waiting for the scheduler to see the cordon".into(),
         Reason::ShuttingDown(pod) => format!("pod {pod} is shutting down"),
         Reason::RunsOnce(pod) => format!("pod {pod} runs once, and gets time to finish"),
         Reason::GoesLast(pod) => format!("pod {pod} goes after the node's other pods"),
@@ -99,7 +99,9 @@ pub(crate) fn reason(reason: &Reason) -> String {
             format!("the pod of DaemonSet {name} is not ready{}", detail(trouble))
         }
         Reason::PodBlocks { pod, block: why } => format!("pod {pod} {}", block(why)),
-        Reason::NoPlace { pod, why } => format!("pod {pod} would have no place: {}", explain(why)),
+        Reason::NoPlace { pod, why } => {
+            format!("pod {pod} would not fit on any node: {}", explain(why))
+        }
         Reason::LocalVolume(it) => format!(
             "volume {} is on the node's own disk, and deleteLocalVolumes is off",
             volume(it)

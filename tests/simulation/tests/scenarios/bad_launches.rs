@@ -7,7 +7,7 @@ use crate::shop::{OLD_NODES, shop, web};
 use crate::verdict::*;
 
 #[test]
-fn an_instance_that_is_outdated_at_birth_stops_the_roll() {
+fn an_instance_that_is_launched_outdated_stops_the_roll() {
     let mut world = shop(web(3)).build();
     world.meddle(|account| account.launch_with_version("web", Some(1)));
 
