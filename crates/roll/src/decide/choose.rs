@@ -6,6 +6,7 @@ use crate::decide::placement::{Known, depends_on_fellows, lack_of_room};
 use crate::decide::pods::{budget_block, budgets_of, must_leave, outlasts_budget, own_block};
 use crate::decide::policy::Policy;
 use crate::decide::prelude::*;
+use crate::decide::replicas::{can_add_replica, is_scaled};
 use crate::decide::settle::give_up_on;
 use crate::decide::view::{GroupView, InstanceView};
 use crate::decide::volumes::local_volumes;
@@ -87,7 +88,7 @@ pub fn look(
         pods.iter().copied().filter(needs_count).filter(|_| !instance.is_dead()).collect();
     count_workloads(roll, input, &mut known.workloads, &counted)?;
 
-    let (policy, blocked) = (Policy::of(roll, input), blocked_pod(roll, input, &pods, known));
+    let (policy, blocked) = (Policy::of(roll, input), blocked_pod(roll, input, &pods, known)?);
     let order = blocked
         .as_ref()
         .map_or_else(|| drain_order(roll, &pods, &known.budgets), |_| DrainOrder::BudgetClosed);
@@ -184,10 +185,25 @@ pub fn announce(out: &mut Decision, started: Started, pods: &mut PodsByNode) {
     }
 }
 
-fn blocked_pod(roll: &Roll, input: &Input, pods: &[&Pod], known: &Known) -> Option<Reason> {
+fn blocked_pod(
+    roll: &Roll,
+    input: &Input,
+    pods: &[&Pod],
+    known: &mut Known,
+) -> Asked<Option<Reason>> {
     let Known { budgets, workloads, .. } = known;
-    pods.iter().find_map(|pod| {
-        let surges = input.request.surge_workloads && pod.is_controlled_by("ReplicaSet");
+    for &pod in pods {
+        let mut surges = false;
+        // Owners are read only where an extra replica would open the budget.
+        if input.request.surge_workloads
+            && budget_block(pod, budgets, true) != budget_block(pod, budgets, false)
+        {
+            workloads.owners.read(input, std::iter::once(pod))?;
+            if let Some(chain) = workloads.owners.chain_of(pod) {
+                surges = is_scaled(roll, &chain.id)
+                    || can_add_replica(roll, pod, &chain, || input.autoscaled())?;
+            }
+        }
         let lasts = |block: &Block| {
             pod.ready && (!outlasts_budget(pod) || matches!(block, Block::TwoBudgets(..)))
         };
@@ -195,11 +211,12 @@ fn blocked_pod(roll: &Roll, input: &Input, pods: &[&Pod], known: &Known) -> Opti
         let is_own_doing = roll.disruption(pod).is_some_and(Disruption::is_awaited);
         let block = own_block(pod, input.request)
             .or_else(|| budget_block(pod, budgets, surges).filter(lasts))
-            .or_else(|| {
-                member_block(roll, pod, workloads).filter(|_| pod.ready && !is_own_doing)
-            })?;
-        Some(Reason::PodBlocks { pod: pod.id.clone(), block })
-    })
+            .or_else(|| member_block(roll, pod, workloads).filter(|_| pod.ready && !is_own_doing));
+        if let Some(block) = block {
+            return Ok(Some(Reason::PodBlocks { pod: pod.id.clone(), block }));
+        }
+    }
+    Ok(None)
 }
 
 fn drain_order(roll: &Roll, pods: &[&Pod], budgets: &[Budget]) -> DrainOrder {

@@ -2,6 +2,29 @@
 
 use crate::decide::action::Action;
 use crate::decide::prelude::*;
+use crate::decide::workloads::owners::OwnerChain;
+
+/// Whether a second replica can run beside the only one. `autoscaled` is asked last: it costs a read.
+pub fn can_add_replica<'a>(
+    roll: &Roll,
+    pod: &Pod,
+    chain: &OwnerChain,
+    autoscaled: impl FnOnce() -> Asked<&'a Vec<WorkloadId>>,
+) -> Asked<bool> {
+    // An operator or an autoscaler would take the second replica away.
+    Ok(chain.owner.is_none()
+        && matches!(chain.id.kind.as_str(), "Deployment" | "Rollout")
+        && pod.has_successor()
+        && pod.claims.is_empty()
+        && chain.workload.as_ref().is_some_and(|it| it.replicas == Some(1) && !it.recreates)
+        // It had no room for one replica.
+        && !roll.shortfalls.iter().any(|it| it.workload == chain.id && it.placed == 0)
+        && !autoscaled()?.iter().any(|it| it.is_same(&chain.id)))
+}
+
+pub fn is_scaled(roll: &Roll, workload: &WorkloadId) -> bool {
+    roll.scaled.iter().any(|it| it.workload == *workload)
+}
 
 pub fn intend_scaling(roll: &mut Roll, input: &Input, out: &mut Decision) {
     for planned in roll.scaled.iter_mut().filter(|it| it.state == Scaling::Planned) {

@@ -41,6 +41,10 @@ fn the_node_whose_pods_are_least_trouble_goes_first() {
 
 #[test]
 fn a_node_whose_pods_may_not_leave_is_held_until_the_deadline() {
+    fn surging(scene: &mut Scene) {
+        scene.budget(0).min_available = Some(1);
+        scene.request.surge_workloads = true;
+    }
     fn overdue(scene: &mut Scene) {
         scene.pod(0).controller = None;
         scene.record().held_since = Some(ago(900));
@@ -51,12 +55,20 @@ fn a_node_whose_pods_may_not_leave_is_held_until_the_deadline() {
         &[
             (|it| it.pod(0).controller = None, "PodBlocks"),
             (|it| _ = it.budget(0), "PodBlocks"),
+            (surging, "web-1 Draining"),
             (
                 |it| {
-                    it.budget(0).min_available = Some(1);
-                    it.request.surge_workloads = true;
+                    surging(it);
+                    it.cluster.autoscaled.push(WorkloadId::deployment("shop", "cart"));
                 },
-                "web-1 Draining",
+                "PodBlocks",
+            ),
+            (
+                |it| {
+                    surging(it);
+                    it.cluster.workloads[1].recreates = true;
+                },
+                "PodBlocks",
             ),
             (
                 |it| {

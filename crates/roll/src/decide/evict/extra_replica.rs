@@ -2,7 +2,7 @@
 
 use crate::decide::draining::{DrainingNode, PodOnNode};
 use crate::decide::prelude::*;
-use crate::decide::replicas::no_longer_needed;
+use crate::decide::replicas::{can_add_replica, is_scaled, no_longer_needed};
 use crate::decide::workloads::listing::{WorkloadPods, count_workloads};
 
 pub fn plan_extra_replicas(
@@ -12,27 +12,20 @@ pub fn plan_extra_replicas(
     due: &[PodOnNode],
     workloads: &mut WorkloadPods,
 ) -> Asked<()> {
-    let may_surge = |it: &&PodOnNode| {
-        it.pod.ready && it.pod.is_controlled_by("ReplicaSet") && it.pod.claims.is_empty()
-    };
+    // Only these can have one, so no other pod's owners are read.
+    let may_surge = |it: &&PodOnNode| it.pod.ready && it.pod.is_controlled_by("ReplicaSet");
     let candidates: Vec<_> =
         due.iter().filter(|_| input.request.surge_workloads).filter(may_surge).collect();
     workloads.owners.read(input, candidates.iter().map(|it| it.pod))?;
 
     for PodOnNode { host, pod } in candidates {
-        let Some(chain) = workloads.owners.chain_of(pod).filter(|it| it.can_surge(pod)) else {
-            continue;
-        };
-        // It had no room for one replica.
-        if roll.shortfalls.iter().any(|it| it.workload == chain.id && it.placed == 0) {
-            continue;
-        }
-        if input.autoscaled()?.iter().any(|it| it.is_same(&chain.id)) {
+        let Some(chain) = workloads.owners.chain_of(pod) else { continue };
+        if !can_add_replica(roll, pod, &chain, || input.autoscaled())? {
             continue;
         }
         workloads.single.insert(pod.id.uid.clone());
 
-        if roll.scaled.iter().all(|it| it.workload != chain.id)
+        if !is_scaled(roll, &chain.id)
             && let Some(drain) = roll.drain_of(&host.group, &host.instance)
             && drain.surged.insert(pod.id.uid.clone())
         {

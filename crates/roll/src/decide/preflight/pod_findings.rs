@@ -3,6 +3,7 @@
 use super::cluster_index::ClusterIndex;
 use crate::decide::pods::{budget_block, budgets_of, must_leave, outlasts_budget, own_block};
 use crate::decide::prelude::*;
+use crate::decide::replicas::{can_add_replica, is_scaled};
 use crate::decide::volumes::local_volumes;
 use crate::decide::workloads::members;
 use crate::decide::workloads::owners::OwnerChain;
@@ -51,20 +52,18 @@ fn check_pod(
         Some(chain) => Subject::Workload(chain.id.clone()),
         None => Subject::Pod(pod.id.clone()).on(&node.name),
     };
-    let can_surge = chain.as_ref().is_some_and(|it| {
-        it.can_surge(pod) && !cluster.all.autoscaled.iter().any(|id| id.is_same(&it.id))
-    });
-    let is_surging =
-        chain.as_ref().is_some_and(|it| roll.scaled.iter().any(|scaled| scaled.workload == it.id));
+    let can_add = |it| can_add_replica(roll, pod, it, || Ok(&cluster.all.autoscaled)) == Ok(true);
+    let can_add = chain.as_ref().is_some_and(can_add);
+    let is_surging = chain.as_ref().is_some_and(|it| is_scaled(roll, &it.id));
     let serves = pod.ready || pod.is_starting(input.now());
-    let surges = request.surge_workloads && serves && (can_surge || is_surging);
+    let surges = request.surge_workloads && serves && (can_add || is_surging);
     let mut warn = |concern| warnings.push((subject.clone(), concern));
     if pod.runs_once {
         warn(Concern::RunsOnce);
     } else if pod.is_made_for_its_node() {
         warn(Concern::MadeForNode);
     } else if chain.as_ref().is_some_and(|it| cluster.is_single(it)) && pod.ready && !surges {
-        warn(Concern::OneReplica { can_add: can_surge });
+        warn(Concern::OneReplica { can_add });
     }
     if pod.has_empty_dir && request.delete_empty_dir_data {
         warn(Concern::LosesEmptyDir);

@@ -33,16 +33,6 @@ impl OwnerChain {
         let own = self.workload.as_ref().and_then(|it| it.selector.clone());
         own.filter(|it| it.matches(&pod.labels)).unwrap_or_default()
     }
-
-    /// Whether a second replica can run beside the only one. Autoscalers are the caller's to check.
-    pub fn can_surge(&self, pod: &Pod) -> bool {
-        // An operator would take the second replica away.
-        self.owner.is_none()
-            && matches!(self.id.kind.as_str(), "Deployment" | "Rollout")
-            && pod.has_successor()
-            && pod.claims.is_empty()
-            && self.workload.as_ref().is_some_and(|it| it.replicas == Some(1) && !it.recreates)
-    }
 }
 
 impl Owners {
