@@ -7,6 +7,7 @@ mod balancers;
 mod changes;
 mod clients;
 mod cloud;
+pub mod dispatch;
 mod ec2;
 mod executions;
 mod failure;

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use aws::dispatch;
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
 use roll::{Error, Options, Request, Result};
@@ -97,9 +98,8 @@ impl Invocation<'_> {
                 self.refuse_dry_run()?;
                 self.note_unused_fields();
                 let stack = self.checked_stack(name).await?;
-                stack
-                    .launch(&json!({"command": "restore", "takeOver": take_over}), true, format)
-                    .await
+                let order = dispatch::Order { request: Value::Null, take_over };
+                stack.launch(&dispatch::Command::Restore(order), true, format).await
             }
             (Command::Status { watch: false }, _) => self.site().await?.status(live).await,
             (Command::Status { watch: true }, _) => self.site().await?.watch(live).await,
@@ -146,7 +146,8 @@ impl Invocation<'_> {
     }
 
     async fn start(&self, stack: &str, take_over: bool, wait: bool) -> Result<Answer> {
-        let command = json!({"command": "start", "request": self.fields, "takeOver": take_over});
+        let command =
+            dispatch::Command::Start(dispatch::Order { request: json!(self.fields), take_over });
         self.stack(stack).await?.launch(&command, wait, self.arguments.output).await
     }
 

@@ -3,14 +3,12 @@
 use std::time::Duration;
 
 use aws::Aws;
+use aws::dispatch::{Checkup, Command, Followed, Launch, Order, Planned, Standing, Told};
 use jiff::Timestamp;
-use roll::checkup::Check;
 use roll::render::printable;
-use roll::report::Status;
 use roll::{Error, Outcome, Report, Result};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::answer::{Answer, Format};
 use crate::interrupt::{Farewell, Interrupt};
@@ -27,51 +25,14 @@ pub struct Stack {
     live: Live,
 }
 
-#[derive(Deserialize)]
-pub struct Standing {
-    pub cluster: String,
-    pub status: Status,
-}
-
-#[derive(Deserialize)]
-pub struct Checkup {
-    pub cluster: String,
-    pub checks: Vec<Check>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Told {
-    roll_id: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Planned {
-    report: Report,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged, rename_all_fields = "camelCase")]
-enum Launch {
-    Refused { report: Box<Report> },
-    Started { execution: String, roll_id: String },
-}
-
-#[derive(Deserialize)]
-struct Execution {
-    /// The last of its successors.
-    execution: String,
-    /// `None` while the roll goes on.
-    report: Option<Report>,
-}
-
 impl Stack {
     pub fn new(aws: Aws, name: &str, live: &Live) -> Self {
         Self { aws, name: name.to_owned(), live: live.clone() }
     }
 
-    async fn call<T: DeserializeOwned>(&self, command: &Value) -> Result<T> {
-        let reply = aws::invoke(&self.aws, &format!("{}-dispatch", self.name), command).await?;
+    async fn call<T: DeserializeOwned>(&self, command: &Command) -> Result<T> {
+        let function = format!("{}-dispatch", self.name);
+        let reply = aws::invoke(&self.aws, &function, &json!(command)).await?;
         serde_json::from_value(reply).map_err(|error| {
             Error::BadInput(format!(
                 "the reply of stack {} was not understood ({error}); use the same version of \
@@ -82,16 +43,16 @@ impl Stack {
     }
 
     pub async fn standing(&self) -> Result<Standing> {
-        self.call(&json!({"command": "status"})).await
+        self.call(&Command::Status).await
     }
 
-    /// `pause`, `resume` or `abort`. Returns the id of the roll that was told.
-    pub async fn tell(&self, order: &str) -> Result<Option<String>> {
-        Ok(self.call::<Told>(&json!({"command": order})).await?.roll_id)
+    /// Returns the id of the roll that was told.
+    pub async fn tell(&self, command: &Command) -> Result<Option<String>> {
+        Ok(self.call::<Told>(command).await?.roll_id)
     }
 
     pub async fn checkup(&self) -> Result<Checkup> {
-        self.call(&json!({"command": "doctor"})).await
+        self.call(&Command::Doctor).await
     }
 
     pub async fn ensure_serves(&self, cluster: &str) -> Result<()> {
@@ -106,15 +67,18 @@ impl Stack {
     }
 
     pub async fn plan(&self, fields: &Fields) -> Result<Answer> {
-        let command = json!({"command": "plan", "request": fields});
+        let command = Command::Plan(Order { request: json!(fields), take_over: false });
         let planned: Planned = retrying::briefly(&self.live, || self.call(&command)).await?;
         Ok(Answer::of_report(&planned.report, self.live.destination()))
     }
 
     /// Starts an execution that rolls or restores.
-    pub async fn launch(&self, command: &Value, wait: bool, format: Format) -> Result<Answer> {
+    pub async fn launch(&self, command: &Command, wait: bool, format: Format) -> Result<Answer> {
         let destination = self.live.destination();
-        let cluster = command["request"]["cluster"].as_str().unwrap_or_default();
+        let cluster = match command {
+            Command::Start(order) => order.request["cluster"].as_str().unwrap_or_default(),
+            _ => "",
+        };
         // A call that may have started an execution is not sent again.
         let attempt = || async move {
             match self.call::<Launch>(command).await {
@@ -160,8 +124,8 @@ impl Stack {
     ) -> Result<Report> {
         let mut abort_was_sent = false;
         loop {
-            let question = json!({"command": "execution", "execution": arn});
-            let execution: Execution =
+            let question = Command::Execution { execution: arn };
+            let execution: Followed =
                 retrying::patiently(&self.live, || self.call(&question)).await?;
             if let Some(report) = execution.report {
                 return Ok(report);
@@ -176,7 +140,7 @@ impl Stack {
                 self.live.show(&cluster, &progress);
                 // Only now that our roll holds the lock is an abort sure not to end another.
                 if interrupt.reason().is_some() && !abort_was_sent {
-                    retrying::patiently(&self.live, || self.tell("abort")).await?;
+                    retrying::patiently(&self.live, || self.tell(&Command::Abort)).await?;
                     abort_was_sent = true;
                 }
             }

@@ -2,6 +2,7 @@
 
 mod wording;
 
+use aws::dispatch::{Command, Standing};
 use jiff::Timestamp;
 use kubernetes::SystemClock;
 use roll::report::Phase;
@@ -11,7 +12,7 @@ use crate::answer::Answer;
 use crate::connection::{Access, Connection};
 use crate::progress::Live;
 use crate::retrying;
-use crate::stack::{POLL, Stack, Standing};
+use crate::stack::{POLL, Stack};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
@@ -89,9 +90,9 @@ impl Site {
                 }
             }
             Self::Stack(stack) => match order {
-                Order::Pause => stack.tell("pause").await,
-                Order::Resume => stack.tell("resume").await,
-                Order::Abort => stack.tell("abort").await,
+                Order::Pause => stack.tell(&Command::Pause).await,
+                Order::Resume => stack.tell(&Command::Resume).await,
+                Order::Abort => stack.tell(&Command::Abort).await,
             },
         }
     }

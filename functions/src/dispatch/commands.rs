@@ -1,12 +1,12 @@
 //! Answers `noderoll --stack`, for people who have AWS credentials and no way into the cluster.
 
 use aws::Started;
+use aws::dispatch::{Checkup, Command, Followed, Launch, Order, Planned, Standing, Told};
 use jiff::Timestamp;
 use roll::report::{EXIT_NEEDS_RESTORE, Phase};
 use roll::{Class, Error, Options, Outcome, Payload, Report, Result, control};
 use serde_json::{Value, json};
 
-use super::event::{Command, Order};
 use super::{doctor, lineage};
 use crate::clients::Clients;
 use crate::names;
@@ -17,46 +17,40 @@ pub async fn answer(
     request_id: &str,
     deadline: Option<Timestamp>,
 ) -> Result<Value> {
-    let cluster = &clients.stack.cluster;
+    let cluster = clients.stack.cluster.clone();
     let name = |stem: &str| names::dated(stem, Timestamp::now(), request_id);
     match command {
-        Command::Plan(order) => or_report(clients, "plan", plan(clients, &order, deadline).await),
-        Command::Start(order) => {
-            let name = name("start");
-            or_report(clients, &name, start(clients, &name, &order, false).await)
+        Command::Plan(order) => {
+            let planned = plan(clients, &order, deadline).await;
+            let report = planned.or_else(|error| report_of(clients, "plan", error))?;
+            Ok(json!(Planned { report }))
         }
-        Command::Restore(order) => {
-            let name = name("restore");
-            or_report(clients, &name, start(clients, &name, &order, true).await)
-        }
-        Command::Status => Ok(json!({ "cluster": cluster, "status": status(clients).await? })),
+        Command::Start(order) => launch(clients, name("start"), &order, false).await,
+        Command::Restore(order) => launch(clients, name("restore"), &order, true).await,
+        Command::Status => Ok(json!(Standing { cluster, status: status(clients).await? })),
         Command::Pause | Command::Resume | Command::Abort => {
             let connection = clients.connect().await?;
             let context = clients.context(&connection, deadline);
-            let told = match command {
+            let roll_id = match command {
                 Command::Pause => control::pause(context).await?,
                 Command::Resume => control::resume(context).await?,
                 _ => control::abort(context).await?,
             };
-            Ok(json!({ "rollId": told }))
+            Ok(json!(Told { roll_id }))
         }
         Command::Doctor => {
-            Ok(json!({ "cluster": cluster, "checks": doctor::checks(clients, deadline).await }))
+            Ok(json!(Checkup { cluster, checks: doctor::checks(clients, deadline).await }))
         }
-        Command::Execution { execution } => follow(clients, &execution).await,
+        Command::Execution { execution } => Ok(json!(follow(clients, &execution).await?)),
     }
 }
 
 /// An error that no retry would mend becomes a report, which gives the CLI its exit code.
-fn or_report(clients: &Clients, roll_id: &str, answer: Result<Value>) -> Result<Value> {
-    match answer {
-        Err(error) if error.class() == Class::Fatal => {
-            let report =
-                Report::of_error(roll_id, &clients.stack.cluster, &error, Timestamp::now());
-            Ok(json!({ "report": report }))
-        }
-        other => other,
+fn report_of(clients: &Clients, roll_id: &str, error: Error) -> Result<Report> {
+    if error.class() != Class::Fatal {
+        return Err(error);
     }
+    Ok(Report::of_error(roll_id, &clients.stack.cluster, &error, Timestamp::now()))
 }
 
 async fn status(clients: &Clients) -> Result<roll::report::Status> {
@@ -64,15 +58,29 @@ async fn status(clients: &Clients) -> Result<roll::report::Status> {
     control::status(clients.context(&cluster, None)).await
 }
 
-async fn plan(clients: &Clients, order: &Order, deadline: Option<Timestamp>) -> Result<Value> {
+async fn plan(clients: &Clients, order: &Order, deadline: Option<Timestamp>) -> Result<Report> {
     let request = clients.stack.request(&order.request)?;
     let options = Options { take_over: order.take_over, ..Options::default() };
     let cluster = clients.connect().await?;
     let report = super::plan(clients.context(&cluster, deadline), request, options).await?;
-    Ok(json!({ "report": report.map(Report::capped) }))
+    // There is none only if a running roll goes by the id that a plan uses.
+    report.map(Report::capped).ok_or(Error::NotHolder { holder: "plan".to_owned() })
 }
 
-async fn start(clients: &Clients, name: &str, order: &Order, restore_only: bool) -> Result<Value> {
+async fn launch(
+    clients: &Clients,
+    roll_id: String,
+    order: &Order,
+    restore_only: bool,
+) -> Result<Value> {
+    Ok(json!(match start(clients, &roll_id, order, restore_only).await {
+        Ok(execution) => Launch::Started { execution, roll_id },
+        Err(error) => Launch::Refused { report: report_of(clients, &roll_id, error)?.into() },
+    }))
+}
+
+/// Returns the execution's ARN.
+async fn start(clients: &Clients, name: &str, order: &Order, restore_only: bool) -> Result<String> {
     let stack = &clients.stack;
     let request =
         if restore_only { stack.request_to_restore() } else { stack.request(&order.request)? };
@@ -87,12 +95,16 @@ async fn start(clients: &Clients, name: &str, order: &Order, restore_only: bool)
     let options = Options { take_over: order.take_over, restore_only, ..Options::default() };
     let (Started::New(execution) | Started::AlreadyExists(execution)) =
         clients.start(name, &Payload::new(name, request, options)).await?;
-    Ok(json!({ "execution": execution, "rollId": name }))
+    Ok(execution)
 }
 
-async fn follow(clients: &Clients, arn: &str) -> Result<Value> {
+async fn follow(clients: &Clients, arn: &str) -> Result<Followed> {
     let last = lineage::last(&clients.executions, arn).await?;
-    let answer = |report: Option<Report>| json!({ "execution": last.arn, "running": report.is_none(), "report": report });
+    let answer = |report: Option<Report>| Followed {
+        execution: last.arn.clone(),
+        running: report.is_none(),
+        report,
+    };
     if lineage::is_running(&last, None) {
         return Ok(answer(None));
     }

@@ -3,6 +3,7 @@
 #[cfg(test)]
 mod tests;
 
+use aws::dispatch::Command;
 use jiff::Timestamp;
 use roll::model::{Group, Source, TemplateRef};
 use roll::{Error, Result};
@@ -17,27 +18,6 @@ pub enum Event {
     Ended(Ended),
     Change(Change),
     Irrelevant,
-}
-
-#[derive(Debug, PartialEq, Deserialize)]
-#[serde(tag = "command", rename_all = "camelCase")]
-pub enum Command {
-    Plan(Order),
-    Start(Order),
-    Restore(Order),
-    Status,
-    Pause,
-    Resume,
-    Abort,
-    Doctor,
-    Execution { execution: String },
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Order {
-    pub request: Value,
-    pub take_over: bool,
 }
 
 #[derive(Debug, PartialEq)]

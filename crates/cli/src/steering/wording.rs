@@ -1,5 +1,6 @@
 //! What `status`, `pause`, `resume` and `abort` answer.
 
+use aws::dispatch::Standing;
 use jiff::Timestamp;
 use roll::render::printable;
 use roll::report::{EXIT_NEEDS_RESTORE, Phase, Progress};
@@ -10,7 +11,6 @@ use super::Order;
 use crate::answer::Answer;
 use crate::progress::frame::{self, Size};
 use crate::progress::words;
-use crate::stack::Standing;
 use crate::suggestion::Destination;
 
 pub fn status(standing: &Standing, destination: &Destination, now: Timestamp) -> Answer {

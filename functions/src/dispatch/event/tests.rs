@@ -1,8 +1,9 @@
+use aws::dispatch::{Command, Order};
 use proptest::prelude::*;
 use roll::model::{Group, GroupName, Override, Source, TemplateRef};
 use serde_json::{Value, json};
 
-use super::{Command, Ended, Event, Order};
+use super::{Ended, Event};
 
 fn template(id: &str, version: &str) -> TemplateRef {
     TemplateRef { id: id.to_owned(), name: format!("{id}-name"), version: version.to_owned() }

@@ -1,0 +1,85 @@
+//! What the CLI says to a stack's dispatch function, and what that answers.
+//!
+//! The two may be of different releases, so a field is never renamed or removed.
+
+use roll::Report;
+use roll::checkup::Check;
+use roll::report::Status;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "command", rename_all = "camelCase")]
+pub enum Command {
+    /// Answered by [`Planned`].
+    Plan(Order),
+    /// This and `Restore` are answered by [`Launch`].
+    Start(Order),
+    Restore(Order),
+    /// Answered by [`Standing`].
+    Status,
+    /// This, `Resume` and `Abort` are answered by [`Told`].
+    Pause,
+    Resume,
+    Abort,
+    /// Answered by [`Checkup`].
+    Doctor,
+    /// Answered by [`Followed`].
+    Execution {
+        execution: String,
+    },
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Order {
+    /// The fields to lay over the stack's own request.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub request: Value,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub take_over: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Planned {
+    pub report: Report,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged, rename_all_fields = "camelCase")]
+pub enum Launch {
+    Refused { report: Box<Report> },
+    Started { execution: String, roll_id: String },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Standing {
+    pub cluster: String,
+    pub status: Status,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Told {
+    /// `None` if no roll runs.
+    pub roll_id: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Checkup {
+    pub cluster: String,
+    pub checks: Vec<Check>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Followed {
+    /// The last of the execution's successors.
+    pub execution: String,
+    #[serde(default)]
+    pub running: bool,
+    /// `None` while the roll goes on.
+    pub report: Option<Report>,
+}
+
+#[cfg(test)]
+mod tests;
