@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use roll::{Error, Report};
 use serde::Serialize;
 
-use crate::aside;
+use crate::stderr;
 use crate::suggestion::Destination;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -51,7 +51,7 @@ impl Answer {
     pub fn print(&self, format: Format) -> u8 {
         match format {
             Format::Json => print(&self.json),
-            Format::Text if self.is_error => aside::print(&self.text),
+            Format::Text if self.is_error => stderr::print(&self.text),
             Format::Text => print(&self.text),
         }
         self.exit_code
@@ -60,10 +60,10 @@ impl Answer {
 
 /// A reader that has gone away changes neither the roll nor its exit code.
 fn print(text: &str) {
-    aside::flush();
+    stderr::flush();
     if let Err(error) = writeln!(io::stdout(), "{}", text.trim_end())
         && error.kind() != io::ErrorKind::BrokenPipe
     {
-        aside::print(&format!("The result could not be written: {error}"));
+        stderr::print(&format!("The result could not be written: {error}"));
     }
 }

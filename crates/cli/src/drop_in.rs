@@ -16,8 +16,8 @@ use roll::{Error, Outcome, Report, Request, Result};
 use serde_json::Value;
 
 use crate::answer::{Answer, Format};
-use crate::aside;
 use crate::progress::Live;
+use crate::stderr;
 use crate::suggestion::Destination;
 use crate::{local, request_text};
 use variables::Variables;
@@ -67,11 +67,11 @@ async fn translate_and_run(arguments: &Arguments, words: &[OsString]) -> Result<
 
     let translation = translation::translate(arguments, &variables, &|path| path.is_file())?;
     for notice in &translation.notices {
-        aside::print(&format!("Notice: {}.", printable(notice)));
+        stderr::print(&format!("Notice: {}.", printable(notice)));
     }
     let fields = Value::Object(translation.fields);
     let request = Request::from_json(&fields)?;
-    aside::print(&format!("The equivalent noderoll request: {}", printable(&fields.to_string())));
+    stderr::print(&format!("The equivalent noderoll request: {}", printable(&fields.to_string())));
 
     let (cluster, dry_run) = (request.cluster.clone(), request.dry_run);
     let live = Live::on_standard_error(Destination::cluster(&cluster, &translation.access));

@@ -29,7 +29,7 @@ fn check(example: &Example) -> Result<(), String> {
     let text = example.text.replace("$on", "--cluster=sandbox");
     match example.form {
         Form::Command => check_command(&text),
-        Form::DropIn => drop_in::Arguments::try_parse_from(text.split_whitespace())
+        Form::DropIn => drop_in::Arguments::try_parse_from(finding::words(&text))
             .map(drop)
             .map_err(|error| error.to_string()),
         Form::Block | Form::Inline | Form::Parameter | Form::Prop => {
@@ -39,7 +39,7 @@ fn check(example: &Example) -> Result<(), String> {
 }
 
 fn check_command(line: &str) -> Result<(), String> {
-    let mut arguments = match Arguments::try_parse_from(line.split_whitespace()) {
+    let mut arguments = match Arguments::try_parse_from(finding::words(line)) {
         Ok(arguments) => arguments,
         // The help, the version, or a sentence about a flag of every command.
         Err(error) if !error.use_stderr() || error.kind() == ErrorKind::MissingSubcommand => {

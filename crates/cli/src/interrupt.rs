@@ -11,8 +11,8 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::Notify;
 
 use crate::answer::{Answer, Format};
-use crate::aside;
 use crate::progress::Live;
+use crate::stderr;
 
 #[derive(Default)]
 pub struct Interrupt {
@@ -45,13 +45,13 @@ impl Interrupt {
             next_signal(&mut ctrl_c, &mut sigterm).await;
             // Standard output may be stalled too.
             thread::spawn(|| {
-                thread::sleep(2 * aside::PATIENCE);
+                thread::sleep(2 * stderr::PATIENCE);
                 process::exit(EXIT_NEEDS_RESTORE.into());
             });
             live.close();
             let answer = Answer::of_report(&farewell.report(), live.destination());
             let code = answer.print(farewell.format);
-            aside::flush();
+            stderr::flush();
             process::exit(code.into());
         });
         interrupt

@@ -2,7 +2,6 @@
 
 mod answer;
 mod arguments;
-mod aside;
 mod commands;
 mod connection;
 mod doctor;
@@ -17,6 +16,7 @@ mod request_text;
 mod retrying;
 mod schema;
 mod stack;
+mod stderr;
 mod steering;
 mod suggestion;
 
@@ -37,7 +37,7 @@ async fn main() {
     } else {
         commands::run(&words).await
     };
-    aside::flush();
+    stderr::flush();
     // Returning would wait for name lookups that nobody needs any more.
     process::exit(code.into());
 }

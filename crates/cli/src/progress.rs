@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use roll::render::printable;
 use roll::report::Progress;
 
-use crate::aside;
+use crate::stderr;
 use crate::suggestion::Destination;
 use frame::Size;
 use screen::Screen;
@@ -47,7 +47,7 @@ impl Live {
 
     pub fn show(&self, cluster: &str, progress: &Progress) {
         // Progress that nobody reads would pile up, and the next call tells the same.
-        if aside::is_behind() {
+        if stderr::is_behind() {
             return;
         }
         let now = Timestamp::now();
@@ -56,7 +56,7 @@ impl Live {
                 let (rows, columns) = Term::stderr().size();
                 let size = Size { columns: columns.into(), rows: rows.into() };
                 let lines = frame::lines(cluster, progress, now, size, &self.destination);
-                aside::write(screen.replace(lines));
+                stderr::write(screen.replace(lines));
             }
             Output::Pipe(told) => {
                 for line in changes::lines(told.as_deref(), progress, &self.destination) {
@@ -71,7 +71,7 @@ impl Live {
     pub fn note(&self, text: &str) {
         let text = self.destination.complete(&printable(text));
         match &*self.output() {
-            Output::Terminal(screen) => aside::write(screen.insert_above(&text)),
+            Output::Terminal(screen) => stderr::write(screen.insert_above(&text)),
             Output::Pipe(_) => print_stamped(Timestamp::now(), &text),
         }
     }
@@ -79,7 +79,7 @@ impl Live {
     /// Makes way for the result.
     pub fn close(&self) {
         if let Output::Terminal(screen) = &mut *self.output() {
-            aside::write(screen.replace(Vec::new()));
+            stderr::write(screen.replace(Vec::new()));
         }
     }
 
@@ -89,7 +89,7 @@ impl Live {
 }
 
 fn print_stamped(now: Timestamp, line: &str) {
-    aside::print(&format!("{} {line}", words::moment(now)));
+    stderr::print(&format!("{} {line}", words::moment(now)));
 }
 
 #[cfg(test)]

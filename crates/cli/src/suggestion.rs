@@ -77,12 +77,8 @@ fn access_flags(access: &Access) -> Vec<String> {
 fn flag(name: &str, value: &str) -> String {
     let value = roll::render::printable(value);
     let separator = if value.starts_with('-') { '=' } else { ' ' };
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:@".contains(c);
-    if !value.is_empty() && value.chars().all(is_plain) {
-        format!("{name}{separator}{value}")
-    } else {
-        format!("{name}{separator}'{}'", value.replace('\'', "'\\''"))
-    }
+    // It fails only on a NUL, which `printable` has replaced.
+    format!("{name}{separator}{}", shlex::try_quote(&value).unwrap_or_default())
 }
 
 #[cfg(test)]

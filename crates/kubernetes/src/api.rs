@@ -5,13 +5,14 @@ use std::time::Duration;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, USER_AGENT};
 use http::{HeaderValue, Method, Request};
 use kube::client::Body;
+use kube::core::Status;
 use roll::{Error, Result};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
 use crate::Kubernetes;
-use crate::failure::{Status, from_transport, rejected_login};
+use crate::failure::{from_status, from_transport, is_from_admission, read_status, rejected_login};
 use crate::objects::nullable;
 use crate::path::with_parameter;
 
@@ -97,11 +98,11 @@ pub(crate) struct Reply {
 impl Reply {
     /// `None` after a success.
     pub(crate) fn failure(&self) -> Option<Status> {
-        (!(200..300).contains(&self.code)).then(|| Status::read(self.code, &self.body))
+        (!(200..300).contains(&self.code)).then(|| read_status(self.code, &self.body))
     }
 
     pub(crate) fn failed_with(&self, code: u16) -> bool {
-        self.code == code && self.failure().is_some_and(|it| !it.is_from_admission())
+        self.code == code && self.failure().is_some_and(|it| !is_from_admission(&it))
     }
 
     /// The API server itself said that there is no such object. A proxy's 404 proves nothing.
@@ -110,7 +111,7 @@ impl Reply {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        self.failure().map_or(Ok(()), |status| Err(status.into_error(&self.action)))
+        self.failure().map_or(Ok(()), |status| Err(from_status(&self.action, status)))
     }
 
     pub(crate) fn parse<T: DeserializeOwned>(&self) -> Result<T> {

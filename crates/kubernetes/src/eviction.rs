@@ -1,13 +1,14 @@
 //! Evicts and deletes pods, always on the condition of their UID.
 
 use http::Method;
+use kube::core::Status;
 use roll::model::PodId;
 use roll::{Eviction, Result};
 use serde_json::json;
 
 use crate::Kubernetes;
 use crate::api::Call;
-use crate::failure::Status;
+use crate::failure::is_from_admission;
 use crate::objects::AnyObject;
 use crate::path::{pods_in, segment};
 
@@ -32,7 +33,8 @@ pub(crate) async fn evict(cluster: &Kubernetes, pod: &PodId) -> Result<Eviction>
 /// The server's words, if the failure concerns this pod and not us or the server.
 fn refusal(status: &Status) -> Option<String> {
     let message = &status.message;
-    let budget = status.details.causes.iter().find(|it| it.reason == "DisruptionBudget");
+    let mut causes = status.details.iter().flat_map(|it| &it.causes);
+    let budget = causes.find(|it| it.reason == "DisruptionBudget");
     let concerns_the_pod = match status.code {
         // Anything but RBAC: a budget in a bad state, or a namespace that is being deleted.
         403 => status.reason == "Forbidden" && !message.contains("cannot create resource"),
@@ -42,7 +44,7 @@ fn refusal(status: &Status) -> Option<String> {
         500 => message.contains("more than one PodDisruptionBudget"),
         _ => false,
     };
-    (concerns_the_pod || status.is_from_admission()).then(|| match budget {
+    (concerns_the_pod || is_from_admission(status)).then(|| match budget {
         Some(cause) => format!("{message} {}", cause.message),
         None => message.clone(),
     })

@@ -5,73 +5,46 @@ use std::iter::successors;
 
 use hyper_util::client::legacy::Error as HttpError;
 use kube::client::AuthError;
+use kube::core::Status;
 use roll::Error;
-use serde::Deserialize;
 
 /// A proxy's error page can be long.
 const PLAIN_TEXT_LENGTH: usize = 200;
 
 /// The server's account of a failure.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Status {
-    #[serde(skip)]
-    pub(crate) code: u16,
-    pub(crate) reason: String,
-    pub(crate) message: String,
-    pub(crate) details: Details,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Details {
-    pub(crate) causes: Vec<Cause>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Cause {
-    pub(crate) reason: String,
-    pub(crate) message: String,
-}
-
-impl Status {
-    pub(crate) fn read(code: u16, body: &[u8]) -> Self {
-        let mut status: Self = serde_json::from_slice(body).unwrap_or_default();
-        status.code = code;
-        if status.message.is_empty() {
-            let text: String =
-                String::from_utf8_lossy(body).chars().take(PLAIN_TEXT_LENGTH).collect();
-            status.message = format!("HTTP {code} {text}");
-        }
-        // A webhook writes what it likes, and this ends up in terminals and logs.
-        status.message = one_line(&status.message);
-        for cause in &mut status.details.causes {
-            cause.message = one_line(&cause.message);
-        }
-        status
+pub(crate) fn read_status(code: u16, body: &[u8]) -> Status {
+    let mut status = serde_json::from_slice::<Status>(body).unwrap_or_default().with_code(code);
+    if status.message.is_empty() {
+        let text: String = String::from_utf8_lossy(body).chars().take(PLAIN_TEXT_LENGTH).collect();
+        status.message = format!("HTTP {code} {text}");
     }
-
-    /// A webhook or a policy picks its own code, so only the words tell.
-    pub(crate) fn is_from_admission(&self) -> bool {
-        ["admission webhook \"", "failed calling webhook", "ValidatingAdmissionPolicy '"]
-            .iter()
-            .any(|words| self.message.contains(*words))
+    // A webhook writes what it likes, and this ends up in terminals and logs.
+    status.message = one_line(&status.message);
+    for cause in status.details.iter_mut().flat_map(|it| &mut it.causes) {
+        cause.message = one_line(&cause.message);
     }
+    status
+}
 
-    pub(crate) fn into_error(self, action: &str) -> Error {
-        let is_from_admission = self.is_from_admission();
-        let (call, cause) = (action.to_owned(), self.message);
-        match self.code {
-            _ if is_from_admission => Error::Refused { call, cause },
-            403 => Error::Denied {
-                action: call,
-                cause: format!("{cause} (see infra/kubernetes/rbac.yaml)"),
-            },
-            429 => Error::Throttled { call },
-            code if (400..500).contains(&code) && code != 408 => Error::Refused { call, cause },
-            _ => Error::Unavailable { call, cause },
-        }
+/// A webhook or a policy picks its own code, so only the words tell.
+pub(crate) fn is_from_admission(status: &Status) -> bool {
+    ["admission webhook \"", "failed calling webhook", "ValidatingAdmissionPolicy '"]
+        .iter()
+        .any(|words| status.message.contains(*words))
+}
+
+pub(crate) fn from_status(action: &str, status: Status) -> Error {
+    let is_from_admission = is_from_admission(&status);
+    let (call, cause) = (action.to_owned(), status.message);
+    match status.code {
+        _ if is_from_admission => Error::Refused { call, cause },
+        403 => Error::Denied {
+            action: call,
+            cause: format!("{cause} (see infra/kubernetes/rbac.yaml)"),
+        },
+        429 => Error::Throttled { call },
+        code if (400..500).contains(&code) && code != 408 => Error::Refused { call, cause },
+        _ => Error::Unavailable { call, cause },
     }
 }
 

@@ -1,5 +1,6 @@
 //! Writes names and selectors into URLs, so that they stay text.
 
+use kube::core::Expression;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use roll::model::{NodeName, Operator, Requirement, Selector, Uid};
 use roll::{Error, Result};
@@ -58,24 +59,23 @@ pub(crate) fn warnings_about(namespace: &str, object: &Uid) -> Result<String> {
 /// Label selectors have no escapes, so a requirement that cannot be written safely is left out,
 /// and the answer may hold more pods than the selector matches.
 pub(crate) fn pods_narrowed_by(namespace: &str, selector: &Selector) -> Result<String> {
-    let requirements: Vec<String> = selector.0.iter().filter_map(requirement).collect();
-    Ok(with_parameter(&pods_in(namespace)?, "labelSelector", &requirements.join(",")))
+    let narrowed: kube::core::Selector = selector.0.iter().filter_map(expression).collect();
+    Ok(with_parameter(&pods_in(namespace)?, "labelSelector", &narrowed.to_string()))
 }
 
-fn requirement(Requirement { key, operator, values }: &Requirement) -> Option<String> {
+fn expression(Requirement { key, operator, values }: &Requirement) -> Option<Expression> {
     let is_plain = |text: &String| {
         !text.is_empty() && text.chars().all(|it| it.is_ascii_alphanumeric() || "-_./".contains(it))
     };
     if !is_plain(key) || !values.iter().all(is_plain) {
         return None;
     }
+    let (key, set) = (key.clone(), values.iter().cloned().collect());
     match operator {
-        Operator::In if !values.is_empty() => Some(format!("{key} in ({})", values.join(","))),
-        Operator::NotIn if !values.is_empty() => {
-            Some(format!("{key} notin ({})", values.join(",")))
-        }
-        Operator::Exists => Some(key.clone()),
-        Operator::DoesNotExist => Some(format!("!{key}")),
+        Operator::In if !values.is_empty() => Some(Expression::In(key, set)),
+        Operator::NotIn if !values.is_empty() => Some(Expression::NotIn(key, set)),
+        Operator::Exists => Some(Expression::Exists(key)),
+        Operator::DoesNotExist => Some(Expression::DoesNotExist(key)),
         _ => None,
     }
 }

@@ -61,19 +61,21 @@ pub fn in_shell(script: &str) -> Vec<Example> {
     script.replace("\\\n", " ").lines().filter_map(command).collect()
 }
 
-/// Without what is meant for the shell: quotes, comments, redirections and pipes.
 fn command(line: &str) -> Option<Example> {
-    let words: Vec<&str> = line
-        .split_whitespace()
-        .take_while(|word| !word.starts_with(['#', '<', '>', '|', '&']) && !word.starts_with("2>"))
-        .map(|word| word.trim_matches(['"', '\'']))
-        .collect();
-    let form = match words[..] {
-        ["noderoll", _, ..] => Form::Command,
-        ["eks_rolling_update.py", _, ..] => Form::DropIn,
+    let form = match line.trim().split_once(' ')?.0 {
+        "noderoll" => Form::Command,
+        "eks_rolling_update.py" => Form::DropIn,
         _ => return None,
     };
-    Some(Example { form, text: words.join(" ") })
+    Some(Example { form, text: line.to_owned() })
+}
+
+/// Without what is meant for the shell: quotes, comments, redirections and pipes.
+pub fn words(line: &str) -> impl Iterator<Item = String> {
+    let words = shlex::split(line).unwrap_or_else(|| panic!("a quote is not closed in {line}"));
+    words
+        .into_iter()
+        .take_while(|it| !it.starts_with(['<', '>', '|', '&']) && !it.starts_with("2>"))
 }
 
 /// Code whose first key is a field of the request, in any case.

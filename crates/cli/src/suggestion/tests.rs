@@ -15,7 +15,7 @@ fn every_access_flag_is_kept_and_quoted_where_needed() {
     let access = Access { region: Some("eu-west-1".to_owned()), login, ..with_profile() };
     assert_eq!(
         Destination::cluster("prod", &access).command("pause"),
-        r"noderoll pause --cluster prod --profile ops --region eu-west-1 --kubeconfig 'my files/config' --context 'it'\''s'"
+        r#"noderoll pause --cluster prod --profile ops --region eu-west-1 --kubeconfig 'my files/config' --context "it's""#
     );
 }
 

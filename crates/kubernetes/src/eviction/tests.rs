@@ -1,12 +1,13 @@
 use roll::Error;
 
 use super::*;
+use crate::failure::{from_status, read_status};
 
 const ACTION: &str = "create pods/eviction";
 
 fn status(code: u16, reason: &str, message: &str) -> Status {
     let body = json!({ "kind": "Status", "reason": reason, "message": message, "code": code });
-    Status::read(code, body.to_string().as_bytes())
+    read_status(code, body.to_string().as_bytes())
 }
 
 #[test]
@@ -15,7 +16,7 @@ fn a_budgets_refusal_names_the_budget() {
         "message": "Cannot evict pod as it would violate the pod's disruption budget.",
         "details": {"causes": [{"reason": "DisruptionBudget",
             "message": "The disruption budget cart needs 2 healthy pods and has 2 currently"}]}}"#;
-    let words = refusal(&Status::read(429, body)).unwrap();
+    let words = refusal(&read_status(429, body)).unwrap();
     assert!(words.ends_with("cart needs 2 healthy pods and has 2 currently"), "{words}");
 }
 
@@ -33,9 +34,9 @@ fn lasting_refusals_keep_the_servers_words_whatever_their_code() {
 
 #[test]
 fn priority_and_fairness_is_throttling() {
-    let busy = Status::read(429, b"Too many requests, please try again later.\n");
+    let busy = read_status(429, b"Too many requests, please try again later.\n");
     assert_eq!(refusal(&busy), None);
-    assert_eq!(busy.into_error(ACTION), Error::Throttled { call: ACTION.to_owned() });
+    assert_eq!(from_status(ACTION, busy), Error::Throttled { call: ACTION.to_owned() });
 }
 
 #[test]
@@ -43,12 +44,14 @@ fn a_missing_right_is_named() {
     let message = "pods \"a\" is forbidden: User \"u\" cannot create resource \"pods/eviction\"";
     let denied = status(403, "Forbidden", message);
     assert_eq!(refusal(&denied), None);
-    assert!(matches!(denied.into_error(ACTION), Error::Denied { action, .. } if action == ACTION));
+    assert!(
+        matches!(from_status(ACTION, denied), Error::Denied { action, .. } if action == ACTION)
+    );
 }
 
 #[test]
 fn any_other_server_error_may_have_evicted_the_pod() {
     let broken = status(500, "InternalError", "etcdserver: request timed out");
     assert_eq!(refusal(&broken), None);
-    assert!(!broken.into_error(ACTION).had_no_effect());
+    assert!(!from_status(ACTION, broken).had_no_effect());
 }
