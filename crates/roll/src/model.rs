@@ -15,18 +15,10 @@ pub(crate) mod timing;
 mod volume;
 mod workload;
 
-pub use alarm::*;
-pub use balancer::*;
-pub use calls::*;
-pub use error::*;
-pub use group::*;
-pub use names::*;
-pub use needs::*;
-pub use node::*;
-pub use pod::*;
-pub use selector::*;
-pub use volume::*;
-pub use workload::*;
+pub use self::{
+    alarm::*, balancer::*, calls::*, error::*, group::*, names::*, needs::*, node::*, pod::*,
+    selector::*, volume::*, workload::*,
+};
 
 pub type Labels = std::collections::BTreeMap<String, String>;
 /// `cpu` in thousandths of a core; everything else in whole units, such as bytes.

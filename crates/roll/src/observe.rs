@@ -43,7 +43,6 @@ impl<'a> Observer<'a> {
             Read::OwnedGroups(name) => {
                 Reading::OwnedGroups(cloud.groups(GroupQuery::OwnedBy(name)).await?)
             }
-
             Read::InstancesIn(groups) => {
                 Reading::InstancesIn(cloud.instances(InstanceQuery::InGroups(groups)).await?)
             }

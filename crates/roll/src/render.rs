@@ -11,12 +11,8 @@ mod report;
 mod subject;
 mod summary;
 
-pub(crate) use self::cause::*;
-pub(crate) use self::concern::*;
-pub(crate) use self::incident::*;
 pub use self::obstacle::*;
 pub use self::page::*;
 pub use self::plan::*;
-pub(crate) use self::reason::*;
-pub(crate) use self::subject::*;
 pub use self::summary::*;
+pub(crate) use self::{cause::*, concern::*, incident::*, reason::*, subject::*};

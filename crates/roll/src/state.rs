@@ -13,17 +13,12 @@ mod roll;
 mod target;
 mod workload;
 
-pub(crate) use self::capacity::*;
-pub(crate) use self::disruption::*;
-pub(crate) use self::drain::*;
-pub(crate) use self::group::*;
 pub use self::journal::*;
-pub(crate) use self::losses::*;
-pub(crate) use self::member::*;
 pub use self::payload::*;
-pub(crate) use self::roll::*;
 pub use self::target::*;
-pub(crate) use self::workload::*;
+pub(crate) use self::{
+    capacity::*, disruption::*, drain::*, group::*, losses::*, member::*, roll::*, workload::*,
+};
 
 #[cfg(test)]
 mod tests;

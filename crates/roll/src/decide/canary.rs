@@ -83,8 +83,7 @@ pub fn bake(
     let (name, bake_time) = (&view.name, input.request.bake_time);
     let bake_until = roll.group(name).canary.phase.bake_until();
     let failing = canary_fault(roll, input, out, view, bake_until.is_some())?;
-    let is_short =
-        roll.disruptions.iter().any(|it| it.is_awaited() && it.watched_by.contains(name));
+    let is_short = roll.awaited().any(|it| it.watched_by.contains(name));
     let pods_moving = roll.disruptions.iter().any(|it| it.awaited_by.contains(name));
     let record = roll.group(name);
 

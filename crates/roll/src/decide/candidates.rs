@@ -105,9 +105,8 @@ fn outdated<'v>(
 
 /// While moved pods do not come back, for any reason or none, no further node is taken (promise 8).
 pub fn has_too_many_away(roll: &Roll, view: &GroupView) -> bool {
-    let origins = roll.disruptions.iter().filter(|it| it.is_awaited()).flat_map(|it| &it.origins);
-    let mut away: BTreeSet<_> =
-        origins.filter(|it| it.group == view.name).map(|it| &it.instance).collect();
+    let origins = roll.awaited().flat_map(|it| &it.origins).filter(|it| it.group == view.name);
+    let mut away: BTreeSet<_> = origins.map(|it| &it.instance).collect();
     let is_waiting = !away.is_empty();
     away.extend(view.instances.iter().filter(|it| it.draining && !it.is_dead()).map(|it| &it.id));
     is_waiting && away.len() as u32 >= 2 * (view.limits.surge + view.limits.unavailable)

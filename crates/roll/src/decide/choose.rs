@@ -6,7 +6,7 @@ use crate::decide::placement::{Known, depends_on_fellows, lack_of_room};
 use crate::decide::pods::{budget_block, budgets_of, must_leave, outlasts_budget, own_block};
 use crate::decide::policy::Policy;
 use crate::decide::prelude::*;
-use crate::decide::replicas::{can_add_replica, is_scaled};
+use crate::decide::replicas::can_add_replica;
 use crate::decide::settle::give_up_on;
 use crate::decide::view::{GroupView, InstanceView};
 use crate::decide::volumes::local_volumes;
@@ -200,7 +200,7 @@ fn blocked_pod(
         {
             workloads.owners.read(input, std::iter::once(pod))?;
             if let Some(chain) = workloads.owners.chain_of(pod) {
-                surges = is_scaled(roll, &chain.id)
+                surges = roll.is_scaling(&chain.id)
                     || can_add_replica(roll, pod, &chain, || input.autoscaled())?;
             }
         }

@@ -69,12 +69,8 @@ pub fn count_hopeful(
     let is_open = |pod: &Pod| budgets_of(pod, &known.budgets).all(|it| it.disruptions_allowed > 0);
     let counted = due.iter().filter(|it| it.host.wait_reason.is_none() && it.counts());
     let hopeful = counted.filter(|it| it.host.forced || !it.pod.ready || is_open(it.pod));
-    count_workloads(
-        roll,
-        input,
-        &mut known.workloads,
-        &hopeful.map(|it| it.pod).collect::<Vec<_>>(),
-    )
+    let pods: Vec<_> = hopeful.map(|it| it.pod).collect();
+    count_workloads(roll, input, &mut known.workloads, &pods)
 }
 
 /// Each counts from now on, even if its reply is lost.

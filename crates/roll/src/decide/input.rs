@@ -8,11 +8,7 @@ use jiff::Timestamp;
 
 use crate::decide::observed::{Groups, Nodes, Observed};
 use crate::decide::why::{Mistake, Subject};
-use crate::model::{
-    Alarm, Attachment, Balancer, BalancerTarget, Budget, ClusterSize, DaemonSet, Error, Group,
-    GroupName, InstanceFacts, InstanceId, Node, NodeName, Permission, Pod, PodQuery, Selector,
-    TemplateRef, TemplateVersion, Uid, Volume, Workload, WorkloadId, WorkloadLookup,
-};
+use crate::model::*;
 use crate::request::Request;
 
 pub type Asked<T> = std::result::Result<T, Undecided>;

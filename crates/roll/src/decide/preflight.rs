@@ -32,11 +32,8 @@ pub fn can_examine(roll: &Roll, input: &Input, out: &mut Decision) -> Asked<bool
     // A roll that is taken over is exempt, since its surge may be what passes the limit.
     let is_too_large = (size.nodes > MOST_NODES || size.pods > MOST_PODS) && roll.groups.is_empty();
     if is_too_large {
-        out.find(
-            Weight::Blocker,
-            Subject::Cluster(input.request.cluster.clone()),
-            Concern::TooLarge(size),
-        );
+        let cluster = Subject::Cluster(input.request.cluster.clone());
+        out.find(Weight::Blocker, cluster, Concern::TooLarge(size));
     }
     Ok(!is_too_large)
 }

@@ -22,10 +22,6 @@ pub fn can_add_replica<'a>(
         && !autoscaled()?.iter().any(|it| it.is_same(&chain.id)))
 }
 
-pub fn is_scaled(roll: &Roll, workload: &WorkloadId) -> bool {
-    roll.scaled.iter().any(|it| it.workload == *workload)
-}
-
 pub fn intend_scaling(roll: &mut Roll, input: &Input, out: &mut Decision) {
     for planned in roll.scaled.iter_mut().filter(|it| it.state == Scaling::Planned) {
         (planned.sent_at, out.has_intent) = (input.now(), true);

@@ -25,12 +25,9 @@ pub fn begin_restoring(roll: &mut Roll, input: &Input, out: &mut Decision) {
         record.new_nodes_at_fault |= record.stage() == Stage::Canary
             || (has_canary && record.canary.phase != CanaryPhase::Passed);
         record.cancel_drains(|_| true);
-
         record.enter(GroupPhase::Shrinking, now);
     }
-
     roll.waits.clear();
-
     // It goes on for this long without a termination.
     let patience = input.request.node_ready_timeout.saturating_add(input.request.drain_timeout);
     roll.phase.restore(after(now, patience));
@@ -160,7 +157,7 @@ pub fn score(roll: &Roll) -> Score {
     let remaining =
         roll.groups.values().map(|it| it.remaining).sum::<u32>() + roll.outdated_elsewhere;
     // Giving back the surplus moves pods too.
-    let awaited = roll.disruptions.iter().find(|it| it.is_awaited()).map(|it| it.workload.clone());
+    let awaited = roll.awaited().next().map(|it| it.workload.clone());
     let (outcome, short) = match roll.phase.ending().map_or(Outcome::Restored, |it| it.outcome) {
         Outcome::Rolled | Outcome::Incomplete if remaining > 0 => (Outcome::Incomplete, None),
         Outcome::Rolled | Outcome::Incomplete if awaited.is_some() => (Outcome::Failed, awaited),

@@ -97,7 +97,6 @@ pub fn give_up_on(
 ) {
     let (now, policy) = (input.now(), Policy::of(roll, input));
     let record = roll.group(group);
-
     let known = record.drains.get(instance).and_then(|it| it.node.clone());
     let node = known.unwrap_or_else(|| input.nodes.label(instance));
     record.pass_over(instance);

@@ -80,10 +80,10 @@ fn admit(roll: &mut Roll, input: &Input, out: &mut Decision, views: &[GroupView]
 pub fn see_if_over(roll: &mut Roll, input: &Input, out: &mut Decision) -> Asked<()> {
     let is_done =
         |it: &GroupRecord| it.stage() == Stage::Done && it.tracked.differs_since.is_none();
-    if roll.groups.values().all(is_done) && !roll.disruptions.iter().any(Disruption::is_awaited) {
+    if roll.groups.values().all(is_done) && roll.awaited().next().is_none() {
         revisit_all(roll, input, &group_views(roll, input))?;
     }
-    let pods_moving = roll.disruptions.iter().any(Disruption::is_awaited);
+    let pods_moving = roll.awaited().next().is_some();
     if let Some(since) = roll.phase.paused_since() {
         if has_lasted(since, LONGEST_PAUSE, input.now()) {
             out.end(Cause::PausedTooLong);

@@ -23,7 +23,6 @@ pub fn local_volumes<'v>(
 /// The pod's own volume on the node's disk.
 pub fn local_volume_of<'v>(volumes: &'v [Volume], node: &Node, pod: &Pod) -> Option<&'v Volume> {
     let volumes = if pod.claims.is_empty() { &[] } else { volumes };
-    local_volumes(volumes, node, &[pod], &BTreeSet::new())
-        .into_iter()
-        .find(|it| it.is_claimed_by(pod))
+    let local = local_volumes(volumes, node, &[pod], &BTreeSet::new());
+    local.into_iter().find(|it| it.is_claimed_by(pod))
 }

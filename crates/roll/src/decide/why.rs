@@ -6,8 +6,4 @@ mod incident;
 mod reason;
 mod subject;
 
-pub use self::cause::*;
-pub use self::concern::*;
-pub use self::incident::*;
-pub use self::reason::*;
-pub use self::subject::*;
+pub use self::{cause::*, concern::*, incident::*, reason::*, subject::*};

@@ -1,9 +1,6 @@
 //! What a pod asks of the node that it runs on.
 
-use super::{
-    CORDON_TAINT, HOSTNAME_LABEL, Labels, Node, NodeTerm, Operator, Requirement, Resources,
-    Selector, Taint,
-};
+use super::*;
 
 /// The one label that every namespace is known to have.
 pub const NAMESPACE_LABEL: &str = "kubernetes.io/metadata.name";

@@ -1,9 +1,8 @@
 //! The words for what the preflight finds, and for the way out.
 
-use crate::decide::prelude::*;
-
 use super::{block, detail, explain, name, way_past};
 use crate::decide::preflight::{MOST_NODES, MOST_PODS};
+use crate::decide::prelude::*;
 
 pub(crate) const LOST_JOURNAL_FIX: &str = "Put back by hand what was not so before, and lower desired capacity only after draining. A roll takes what it finds for the originals";
 

@@ -144,11 +144,8 @@ fn describe(group: &GroupName, leftover: &Leftover) -> Vec<Note> {
     let max = max.map(|max| format!("keeps its max size above {max}, to fit its instances"));
     let zones = "keeps AZRebalance suspended, since its zones are less even than before and AWS would terminate nodes undrained";
     let zones = leftover.zones_at_start.as_ref().map(|_| zones.to_owned());
-    [surplus, max, zones]
-        .iter()
-        .flatten()
-        .map(|it| Note::new(format!("group {group}"), it))
-        .collect()
+    let note = |it| Note::new(format!("group {group}"), it);
+    [surplus, max, zones].iter().flatten().map(note).collect()
 }
 
 /// The report for a Restore that failed for good.

@@ -139,11 +139,8 @@ impl Disruption {
 
     /// A member of a StatefulSet is away until its successor runs, even if it was not ready.
     pub fn lacks(&self, pods: &[Pod], now: Timestamp) -> u32 {
-        let members = if self.is_stateful() {
-            self.running_before.saturating_sub(self.running(pods))
-        } else {
-            0
-        };
+        let members = self.running_before.saturating_sub(self.running(pods));
+        let members = if self.is_stateful() { members } else { 0 };
         self.ready_before.saturating_sub(self.ready(pods, now)).max(members)
     }
 
@@ -199,13 +196,10 @@ impl Disruption {
 
     pub fn add_missing(&mut self, group: &GroupName, instance: &InstanceId) {
         self.missing += 1;
-        match self.origins.last_mut().filter(|it| it.instance == *instance) {
+        let (group, instance) = (group.clone(), instance.clone());
+        match self.origins.last_mut().filter(|it| it.instance == instance) {
             Some(origin) => origin.pods += 1,
-            None => self.origins.push(Origin {
-                group: group.clone(),
-                instance: instance.clone(),
-                pods: 1,
-            }),
+            None => self.origins.push(Origin { group, instance, pods: 1 }),
         }
     }
 

@@ -6,13 +6,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::format::{StoredCanary, StoredGroup, is_default};
-use super::{
-    Capacity, Drain, DrainOrder, Leftover, Losses, Member, NodePhase, Purpose, Settings, Target,
-};
+use super::*;
 use crate::model::{InstanceId, Zone};
 use crate::report::Stage;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct GroupRecord {
     #[serde(flatten)]
@@ -51,9 +49,10 @@ pub(crate) struct GroupRecord {
     pub terminated_at: Timestamp,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(from = "StoredGroup", into = "StoredGroup")]
 pub(crate) enum GroupPhase {
+    #[default]
     Queued,
     Canary,
     Rolling,
@@ -162,31 +161,9 @@ impl CanaryPhase {
 
 impl GroupRecord {
     pub fn new(target: Target, desired: u32, now: Timestamp) -> Self {
-        Self {
-            phase: GroupPhase::Queued,
-            progress_at: now,
-            missing_since: None,
-            tracked: TrackedTarget { target, since: now, checked_at: now, differs_since: None },
-            capacity: Capacity { baseline: desired, expected: desired, ..Capacity::default() },
-            settings: Settings::default(),
-            inherits: false,
-            usable_at_start: 0,
-            zones_at_start: BTreeMap::new(),
-            profile: Profile::default(),
-            members: BTreeMap::new(),
-            drains: BTreeMap::new(),
-            canary: Canary::default(),
-            extras: 0,
-            zone_wanted: None,
-            held_since: None,
-            failed_nodes_replaced: 0,
-            new_nodes_at_fault: false,
-            replaced: 0,
-            remaining: 0,
-            booting: 0,
-
-            terminated_at: Timestamp::default(),
-        }
+        let tracked = TrackedTarget { target, since: now, checked_at: now, differs_since: None };
+        let capacity = Capacity { baseline: desired, expected: desired, ..Capacity::default() };
+        Self { progress_at: now, tracked, capacity, ..Self::default() }
     }
 
     pub fn stage(&self) -> Stage {

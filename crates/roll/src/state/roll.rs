@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::format::{StoredRoll, is_default};
 use super::{Deregistered, Disruption, Drain, GroupRecord, Losses, Scaled, Shortfall, Step};
 use crate::model::timing::{SILENT_HOLDER, has_lasted};
-use crate::model::{Balancer, GroupName, InstanceId, Pod};
+use crate::model::{Balancer, GroupName, InstanceId, Pod, WorkloadId};
 use crate::report::{Note, Outcome, Wait};
 
 /// Keeps the journal small however many nodes are skipped.
@@ -155,6 +155,15 @@ impl Roll {
 
     pub fn is_restoring(&self) -> bool {
         matches!(self.phase, RollPhase::Restoring { .. })
+    }
+
+    /// The workloads whose evicted pods the roll waits for.
+    pub fn awaited(&self) -> impl Iterator<Item = &Disruption> {
+        self.disruptions.iter().filter(|it| it.is_awaited())
+    }
+
+    pub fn is_scaling(&self, workload: &WorkloadId) -> bool {
+        self.scaled.iter().any(|it| it.workload == *workload)
     }
 
     pub fn note_skipped(&mut self, note: Note) {

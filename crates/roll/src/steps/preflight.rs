@@ -1,7 +1,6 @@
 //! Looks at everything before anything is changed, for `plan` and for Snapshot alike (promise 7).
 
 use super::prelude::*;
-
 use super::restore::note_lost_journal;
 use super::survey::read_owned_groups;
 use crate::decide::preflight::enrol::Found;

@@ -3,10 +3,7 @@
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use crate::model::{
-    Alarm, Balancer, BalancerTarget, Group, GroupChange, GroupName, GroupQuery, InstanceFacts,
-    InstanceId, InstanceQuery, Result, TemplateRef, TemplateVersion, Termination, Zone,
-};
+use crate::model::*;
 
 #[async_trait(?Send)]
 pub trait Cloud {

@@ -4,11 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
 
-use crate::model::{
-    Attachment, Budget, ClusterSize, DaemonSet, Eviction, Node, NodeEvent, NodeName, NodePatch,
-    Patched, Permission, Pod, PodId, PodQuery, Record, Result, Uid, Volume, Workload, WorkloadId,
-    WorkloadLookup,
-};
+use crate::model::*;
 
 /// A source of bearer tokens for the cluster.
 #[async_trait]

@@ -2,7 +2,7 @@
 
 use crate::decide::draining::{DrainingNode, PodOnNode};
 use crate::decide::prelude::*;
-use crate::decide::replicas::{can_add_replica, is_scaled, no_longer_needed};
+use crate::decide::replicas::{can_add_replica, no_longer_needed};
 use crate::decide::workloads::listing::{WorkloadPods, count_workloads};
 
 pub fn plan_extra_replicas(
@@ -25,7 +25,7 @@ pub fn plan_extra_replicas(
         }
         workloads.single.insert(pod.id.uid.clone());
 
-        if !is_scaled(roll, &chain.id)
+        if !roll.is_scaling(&chain.id)
             && let Some(drain) = roll.drain_of(&host.group, &host.instance)
             && drain.surged.insert(pod.id.uid.clone())
         {

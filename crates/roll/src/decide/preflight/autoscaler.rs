@@ -18,13 +18,10 @@ pub fn plan_autoscaler_pause(
     });
     let original =
         if found == 0 { options.predecessor.autoscaler_replicas.unwrap_or(0) } else { found };
-    if original > 0 && roll.scaled.iter().all(|it| it.workload != workload) {
+    if original > 0 && !roll.is_scaling(&workload) {
         if found == 0 {
-            out.find(
-                Weight::Adopted,
-                Subject::Workload(workload.clone()),
-                Concern::AutoscalerAtZero(original),
-            );
+            let subject = Subject::Workload(workload.clone());
+            out.find(Weight::Adopted, subject, Concern::AutoscalerAtZero(original));
         }
         roll.scaled.push(Scaled::planned(workload, original, None, input.now()));
     }

@@ -3,7 +3,7 @@
 use super::cluster_index::ClusterIndex;
 use crate::decide::pods::{budget_block, budgets_of, must_leave, outlasts_budget, own_block};
 use crate::decide::prelude::*;
-use crate::decide::replicas::{can_add_replica, is_scaled};
+use crate::decide::replicas::can_add_replica;
 use crate::decide::volumes::local_volumes;
 use crate::decide::workloads::members;
 use crate::decide::workloads::owners::OwnerChain;
@@ -54,7 +54,7 @@ fn check_pod(
     };
     let can_add = |it| can_add_replica(roll, pod, it, || Ok(&cluster.all.autoscaled)) == Ok(true);
     let can_add = chain.as_ref().is_some_and(can_add);
-    let is_surging = chain.as_ref().is_some_and(|it| is_scaled(roll, &it.id));
+    let is_surging = chain.as_ref().is_some_and(|it| roll.is_scaling(&it.id));
     let serves = pod.ready || pod.is_starting(input.now());
     let surges = request.surge_workloads && serves && (can_add || is_surging);
     let mut warn = |concern| warnings.push((subject.clone(), concern));

@@ -43,10 +43,8 @@ pub fn await_nodes(
     }
 
     let overdue = now >= deadline;
-    if Policy::of(roll, input).is_frozen()
-        || replace_failed(roll, input, out, view, overdue)
-        || !overdue
-    {
+    let is_frozen = Policy::of(roll, input).is_frozen();
+    if is_frozen || replace_failed(roll, input, out, view, overdue) || !overdue {
         return Ok(());
     }
     let has_capacity = view.count(InstanceView::is_free) >= view.floor() + view.limits.unavailable;

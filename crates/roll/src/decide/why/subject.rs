@@ -1,8 +1,6 @@
 //! What a wait, a note or a finding is about.
 
-use crate::model::{
-    Balancer, GroupName, InstanceId, NodeName, Permission, PodId, VolumeId, WorkloadId,
-};
+use crate::model::*;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject {

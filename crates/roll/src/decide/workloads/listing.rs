@@ -112,8 +112,7 @@ fn count_relapses(roll: &Roll, input: &Input, it: &mut Disruption, pods: &[Pod])
 
 /// The pods that are about to claim room, for those that we have evicted.
 pub fn arriving<'t>(roll: &Roll, input: &Input, workloads: &'t WorkloadPods) -> Vec<&'t Pod> {
-    let disruptions = roll.disruptions.iter().filter(|it| it.is_awaited());
-    disruptions.flat_map(|it| it.arriving(workloads.pods(&it.workload), input.now())).collect()
+    roll.awaited().flat_map(|it| it.arriving(workloads.pods(&it.workload), input.now())).collect()
 }
 
 /// The nodes of instances that are terminating.

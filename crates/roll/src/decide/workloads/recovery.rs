@@ -1,8 +1,6 @@
 //! Awaits the replacements of evicted pods, and ends the roll when one is overdue (promise 8).
 
-use super::listing::{
-    MOST_DISRUPTIONS, WorkloadPods, dying_nodes, list_workloads, new_instance_at,
-};
+use super::listing::*;
 use super::shortfalls::most_owed;
 use crate::decide::prelude::*;
 
