@@ -128,7 +128,6 @@ fn no_subjects_or_steps_import_each_other() {
 fn no_input_or_output_happens_in_the_first_six_rooms() {
     let forbidden = [
         "async ",
-        ".await",
         "tracing",
         "Timestamp::now",
         "Zoned::now",

@@ -12,6 +12,7 @@ mod history;
 mod levers;
 mod machine;
 mod observations;
+mod recording;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -26,6 +27,7 @@ pub use faults::Fault;
 pub(crate) use fleet::Fleet;
 pub use history::{Costs, Detail, Terminated, Write};
 pub use machine::RunId;
+pub use recording::Recorded;
 
 use self::calls::Flight;
 use self::executor::{Invocation, Mailbox};

@@ -6,7 +6,7 @@ use super::draining::{DrainingNode, draining_nodes, read_draining_pods};
 use super::placement::Known;
 pub use super::prelude::*;
 use super::target::target_of;
-use super::view::{GroupView, group_view};
+use super::view::{GroupView, group_views};
 pub use crate::request::Amount::Count;
 
 pub const NOW: Timestamp = Timestamp::constant(100_000, 0);
@@ -369,7 +369,7 @@ impl Scene {
     }
 
     pub fn view(&self) -> GroupView {
-        group_view(&self.roll, &self.input(), &web()).unwrap()
+        group_views(&self.roll, &self.input()).into_iter().find(|it| it.name == web()).unwrap()
     }
 
     pub fn known(&self) -> Known {

@@ -62,6 +62,20 @@ impl World {
         spec: &RequestSpec,
         caught: Option<Caught>,
     ) -> RunId {
+        let run = self.add_run(roll_id, spec, caught);
+        if self.is_running(run) {
+            self.agenda.add(self.now(), Event::Invoke(run));
+        }
+        run
+    }
+
+    /// Invokes nothing yet.
+    pub(super) fn add_run(
+        &mut self,
+        roll_id: String,
+        spec: &RequestSpec,
+        caught: Option<Caught>,
+    ) -> RunId {
         let run = RunId(self.runs.len());
         self.note(|| format!("{run} starts as {roll_id}: {spec}"));
         let parsed = spec.parse();
@@ -89,14 +103,20 @@ impl World {
         self.hear_journal();
         let (referee, view) = self.judge();
         referee.run_starts(view);
-        match parsed {
-            Ok(_) => self.agenda.add(self.now(), Event::Invoke(run)),
-            Err(error) => {
-                let report = Report::of_error(&roll_id, CLUSTER, &error, self.now());
-                self.end_run(run, Some(report));
-            }
+        if let Err(error) = parsed {
+            let report = Report::of_error(&roll_id, CLUSTER, &error, self.now());
+            self.end_run(run, Some(report));
         }
         run
+    }
+
+    /// Hands a replayed run's stored payload to its next step, as after a stack's update.
+    pub fn go_on(&mut self, id: RunId, payload: &serde_json::Value) {
+        let run = &mut self.runs[id.0];
+        run.payload = serde_json::from_value(payload.clone()).expect("a stored payload opens");
+        run.took_lock = run.payload.locked;
+        self.referee.stumbled(self.account.now());
+        self.agenda.add(self.now(), Event::Invoke(id));
     }
 
     /// Redrives an execution that has ended, from this step and under the same roll id.

@@ -24,4 +24,5 @@ mod rolling;
 mod room;
 mod shop;
 mod stateful_sets;
+mod upgrade;
 mod verdict;
