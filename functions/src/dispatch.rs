@@ -101,7 +101,7 @@ impl Dispatch<'_> {
 }
 
 fn is_in_window(request: &Request, time: Timestamp) -> bool {
-    request.window.as_ref().is_none_or(|window| window.is_open(time))
+    request.closed_window(time).is_none()
 }
 
 async fn selected_groups(clients: &Clients, request: &Request) -> Result<Vec<Group>> {

@@ -7,13 +7,18 @@ use hyper_util::client::legacy::Error as HttpError;
 use kube::client::AuthError;
 use kube::core::Status;
 use roll::Error;
+use serde_json::{Map, Value};
 
 /// A proxy's error page can be long.
 const PLAIN_TEXT_LENGTH: usize = 200;
 
 /// The server's account of a failure.
 pub(crate) fn read_status(code: u16, body: &[u8]) -> Status {
-    let mut status = serde_json::from_slice::<Status>(body).unwrap_or_default().with_code(code);
+    let mut fields: Map<String, Value> = serde_json::from_slice(body).unwrap_or_default();
+    // A webhook may put any word there, and kube knows two.
+    fields.remove("status");
+    let mut status =
+        serde_json::from_value::<Status>(fields.into()).unwrap_or_default().with_code(code);
     if status.message.is_empty() {
         let text: String = String::from_utf8_lossy(body).chars().take(PLAIN_TEXT_LENGTH).collect();
         status.message = format!("HTTP {code} {text}");

@@ -60,6 +60,7 @@ impl<'a> Observer<'a> {
             Read::Version() => Reading::Version(cluster.server_version().await?),
             Read::Size() => Reading::Size(cluster.size().await?),
             Read::Rights(to) => Reading::Rights(read_all(to, |it| cluster.allows(it)).await?),
+            Read::Nodes(groups) => Reading::Nodes(nodes(self.context, groups).await?),
             Read::Node(name) => Reading::Node(cluster.node(name).await?),
             Read::Drivers() => Reading::Drivers(cluster.csi_drivers().await?),
             Read::Pods(sets) => Reading::Pods(self.pods(sets, extent).await?),

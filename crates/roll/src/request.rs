@@ -11,7 +11,7 @@ mod schema;
 mod tests;
 mod window;
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
@@ -137,6 +137,10 @@ impl Request {
 
     pub(crate) fn excluding_tag(&self, tags: &Labels) -> Option<&KeyMatch> {
         self.exclude_tags.iter().find(|it| it.matches(tags))
+    }
+
+    pub fn closed_window(&self, now: Timestamp) -> Option<&Window> {
+        self.window.as_ref().filter(|it| !it.is_open(now))
     }
 
     /// The wait that a pass asked for, within `pollInterval`.

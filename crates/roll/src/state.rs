@@ -20,5 +20,9 @@ pub(crate) use self::{
     capacity::*, disruption::*, drain::*, group::*, losses::*, member::*, roll::*, workload::*,
 };
 
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 #[cfg(test)]
 mod tests;

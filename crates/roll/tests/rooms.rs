@@ -102,17 +102,21 @@ fn imports_run_one_way_between_the_rooms() {
 }
 
 #[test]
-fn no_subjects_or_steps_import_each_other() {
+fn no_files_of_a_folder_import_each_other() {
     let sources = sources();
-    for room in ["decide", "steps"] {
+    let folders: BTreeSet<_> = sources.iter().map(|it| &it.path[..it.path.len() - 1]).collect();
+    let mut edges = 0;
+    for folder in folders.into_iter().filter(|it| !it.is_empty()) {
         let mut imports: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
-        for source in sources.iter().filter(|it| it.is_in(room) && it.path.len() > 1) {
-            let mut names = source.names_after(&format!("crate::{room}::"));
-            names.extend(source.names_after(&"super::".repeat(source.path.len() - 1)));
-            names.retain(|name| *name != source.path[1]);
-            imports.entry(&source.path[1]).or_default().extend(names);
+        let is_inside = |it: &&Source| it.path.starts_with(folder) && it.path.len() > folder.len();
+        for source in sources.iter().filter(is_inside).filter(|it| !it.is_test()) {
+            let own = &source.path[folder.len()];
+            let mut names = source.names_after(&format!("crate::{}::", folder.join("::")));
+            names.extend(source.names_after(&"super::".repeat(source.path.len() - folder.len())));
+            names.retain(|name| name != own);
+            edges += names.len();
+            imports.entry(own).or_default().extend(names);
         }
-        assert!(imports.values().any(|it| it.contains("prelude")), "no import was found");
         // What imports nothing that is left is in no circle.
         while let Some(&leaf) = imports
             .keys()
@@ -120,8 +124,13 @@ fn no_subjects_or_steps_import_each_other() {
         {
             imports.remove(leaf);
         }
-        assert_eq!(imports, BTreeMap::new(), "these are in a circle, or import one");
+        assert_eq!(
+            imports.keys().collect::<Vec<_>>(),
+            [&""; 0],
+            "in {folder:?}, these are in a circle or import one"
+        );
     }
+    assert!(edges > 200, "only {edges} imports were found");
 }
 
 #[test]

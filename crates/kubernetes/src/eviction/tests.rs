@@ -55,3 +55,10 @@ fn any_other_server_error_may_have_evicted_the_pod() {
     assert_eq!(refusal(&broken), None);
     assert!(!from_status(ACTION, broken).had_no_effect());
 }
+
+#[test]
+fn a_webhooks_denial_is_read_whatever_it_calls_its_status() {
+    let body =
+        json!({"status": "Denied", "message": "admission webhook \"guard\" denied the request"});
+    assert!(refusal(&read_status(403, body.to_string().as_bytes())).is_some());
+}

@@ -109,7 +109,7 @@ pub fn has_too_many_away(roll: &Roll, view: &GroupView) -> bool {
     let mut away: BTreeSet<_> = origins.map(|it| &it.instance).collect();
     let is_waiting = !away.is_empty();
     away.extend(view.instances.iter().filter(|it| it.draining && !it.is_dead()).map(|it| &it.id));
-    is_waiting && away.len() as u32 >= 2 * (view.limits.surge + view.limits.unavailable)
+    is_waiting && away.len() as u32 >= view.limits.most_away()
 }
 
 fn surplus<'v>(
@@ -119,7 +119,7 @@ fn surplus<'v>(
     new_nodes_at_fault: bool,
 ) -> Option<Candidates<'v>> {
     let excess = view.count(|it| !it.draining).saturating_sub(view.goal());
-    let most = 2 * (view.limits.surge + view.limits.unavailable);
+    let most = view.limits.most_away();
     let is_paced = view.count(|it| it.draining) >= most.max(1) || has_too_many_away(roll, view);
     if excess == 0 || (is_paced && !roll.is_restoring()) {
         return None;

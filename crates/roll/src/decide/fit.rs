@@ -8,15 +8,32 @@ mod node_index;
 mod obstacle;
 mod room;
 mod shape;
-mod spread;
 mod terms;
 
 pub use self::obstacle::{Obstacle, Obstacles};
 pub use self::room::Room;
-pub use self::spread::Ends;
 
-use self::node_index::{NodeIndex, Outlook};
-use crate::model::{Node, NodeTerm, Operator, Pod, PodId, Volume, is_zone_key};
+use self::node_index::NodeIndex;
+use crate::model::*;
+
+/// The priority of a pod that is being deleted: it gives way to all.
+const LEAVING: i32 = i32::MIN;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outlook {
+    /// Whatever the scheduler might do: preempt, or use a cordoned node that the pod tolerates.
+    Hopeful,
+    /// Only pods of negative priority give way: holding room for others is what they are for.
+    Cautious,
+}
+
+/// Nodes that are on their way out. Each stops being a domain once no pod of a spread is on it.
+#[derive(Clone, Default)]
+pub struct Ends<'a> {
+    pub nodes: std::collections::BTreeSet<&'a NodeName>,
+    /// Whether a zone may go with its last node. Its pods would never come back to it.
+    pub may_take_zones: bool,
+}
 
 /// The cluster, as far as it has been read.
 #[derive(Clone, Default)]

@@ -1,4 +1,4 @@
-//! What a rule knows, and how it asks for more. What has not been read never looks empty.
+//! What a rule knows, and how it asks for more. Only groups and nodes are read unasked.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -74,6 +74,8 @@ reads! {
     server_version: Version() -> String;
     size: Size() -> ClusterSize;
     allows: Rights(to: Vec<Permission>) -> Vec<bool>;
+    /// Never from an earlier list. Nodes are matched to the instances of these groups.
+    fresh_nodes: Nodes(groups: Vec<GroupName>) -> Nodes;
     node: Node(name: NodeName) -> Option<Node>;
     csi_drivers: Drivers() -> BTreeMap<NodeName, BTreeSet<String>>;
     pod_lists: Pods(sets: Vec<PodSet>) -> Vec<PodList>;
@@ -113,6 +115,13 @@ impl<'a> Input<'a> {
         let (_, reading, at) = served.ok_or(Undecided::Missing(read))?;
         self.now.set(self.now().max(*at));
         Ok(reading)
+    }
+
+    /// Kubernetes' latest warning about the object, unless the step may read no more Events.
+    pub fn warning(&self, namespace: &str, object: &Uid) -> Asked<Option<Option<String>>> {
+        let is_spent = self.readings.iter().any(|it| matches!(it.1, Reading::Warning(None)));
+        let read = self.latest_warning(namespace.to_owned(), object.clone()).cloned();
+        if is_spent { read.or(Ok(None)) } else { read }
     }
 
     /// One list per set.

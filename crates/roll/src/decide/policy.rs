@@ -27,7 +27,7 @@ impl<'a> Policy<'a> {
     }
 
     pub fn is_outside_window(self) -> bool {
-        self.request.window.as_ref().is_some_and(|window| !window.is_open(self.now))
+        self.request.closed_window(self.now).is_some()
     }
 
     pub fn may_force(self, purpose: Purpose) -> bool {
@@ -67,6 +67,11 @@ impl Limits {
             spare: if holds_spares { request.spare_nodes } else { 0 },
             canary: request.canary.min(if surge > 0 { surge } else { unavailable }),
         }
+    }
+
+    /// The nodes whose pods may be away at a time (promise 8).
+    pub fn most_away(self) -> u32 {
+        2 * (self.surge + self.unavailable)
     }
 }
 

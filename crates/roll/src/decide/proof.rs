@@ -32,28 +32,28 @@ pub enum Proof {
 }
 
 /// Any error leaves the instance alone: no answer is not proof.
-/// `facts` are needed for an instance that is no node.
 pub fn prove_empty(
     roll: &mut Roll,
     input: &Input,
     view: &GroupView,
     instance: &InstanceId,
     drain: &Drain,
-    facts: Option<&InstanceFacts>,
     volumes: &[Volume],
 ) -> Asked<Proof> {
     let empty = |loses| Proof::Empty(EmptyProof { instance: instance.clone() }, loses);
-    let name = match &drain.node {
-        Some(name) => Some(name.clone()),
-        None if input.nodes.of(instance).is_some() => return Ok(Proof::NotEmpty),
-        None if input.nodes.has_anonymous()
-            && facts.is_none_or(|it| it.private_address.is_none()) =>
-        {
+    let mut name = drain.node.clone();
+    if name.is_none() {
+        let facts = input.instances(vec![instance.clone()])?.last();
+        let nodes = input.fresh_nodes(roll.groups.keys().cloned().collect())?;
+        if nodes.of(instance).is_some() {
+            return Ok(Proof::NotEmpty);
+        }
+        if nodes.has_anonymous() && facts.is_none_or(|it| it.private_address.is_none()) {
             return Ok(Proof::NotYet(Reason::Unidentified));
         }
         // eks-rolling-update deletes the Node first, and pods may still be bound to its name.
-        None => facts.and_then(|it| it.private_dns_name.as_ref()).map(NodeName::new),
-    };
+        name = facts.and_then(|it| it.private_dns_name.as_ref()).map(NodeName::new);
+    }
     let Some(name) = name.filter(|it| !it.as_str().is_empty()) else {
         return Ok(empty(Vec::new()));
     };

@@ -58,6 +58,28 @@ pub fn judge_lock<'j>(
     Lock::Open(Claim { unfinished, is_running: holder.is_some(), too_soon })
 }
 
+/// What Restore finds in the journal.
+#[derive(Debug, PartialEq)]
+pub enum Holding {
+    Ours(Box<Roll>),
+    /// This step ran before and its reply was lost, or the execution was redriven.
+    Ended(Box<Report>),
+    JournalLost,
+    /// With the error, for a roll that once held the lock.
+    NotOurs(Option<Error>),
+}
+
+pub fn judge_holding(payload: &Payload, found: Option<Roll>, last: Option<Report>) -> Holding {
+    match (found, last) {
+        (Some(roll), _) if roll.id == payload.roll_id => Holding::Ours(roll.into()),
+        (_, Some(report)) if report.roll_id == payload.roll_id => Holding::Ended(report.into()),
+        _ if !payload.locked => Holding::NotOurs(None),
+        (None, None) => Holding::JournalLost,
+        (None, Some(_)) => Holding::NotOurs(Some(Error::NotInJournal)),
+        (Some(roll), _) => Holding::NotOurs(Some(Error::NotHolder { holder: roll.id })),
+    }
+}
+
 /// A roll that has a blocker never starts (promise 7).
 pub fn reason_not_to_start(input: &Input, plan: &Plan, has_debris: bool) -> Option<NoStart> {
     let has_work = plan.groups.iter().any(|group| !group.replace.is_empty());
@@ -68,7 +90,7 @@ pub fn reason_not_to_start(input: &Input, plan: &Plan, has_debris: bool) -> Opti
         None if plan.outdated == 0 => NoStart::UpToDate,
         None if !has_work => NoStart::AllHeld,
         None => {
-            let window = input.request.window.clone().filter(|it| !it.is_open(input.now()))?;
+            let window = input.request.closed_window(input.now())?.clone();
             NoStart::WindowClosed { opens: window.next_opening(input.now()), window }
         }
     })

@@ -149,10 +149,9 @@ pub fn terminate_if_empty(
     out: &mut Decision,
     view: &GroupView,
     it: &Emptied,
-    facts: Option<&InstanceFacts>,
     volumes: &[Volume],
 ) -> Asked<Option<Action>> {
-    match prove_empty(roll, input, view, &it.instance, &it.drain, facts, volumes)? {
+    match prove_empty(roll, input, view, &it.instance, &it.drain, volumes)? {
         Proof::Empty(proof, loses) => {
             out.note(Notice::GoesWith(it.group.clone(), it.instance.clone(), loses));
             return Ok(intend_termination(roll, input, view, proof));

@@ -6,7 +6,7 @@ use super::draining::{DrainingNode, draining_nodes, read_draining_pods};
 use super::placement::Known;
 pub use super::prelude::*;
 use super::target::target_of;
-use super::view::{GroupView, group_views};
+use super::view::{GroupView, group_view, group_views};
 pub use crate::request::Amount::Count;
 
 pub const NOW: Timestamp = Timestamp::constant(100_000, 0);
@@ -352,6 +352,18 @@ impl Scene {
         &mut self.roll.disruptions[0]
     }
 
+    /// As many other workloads as the journal takes.
+    pub fn disturb_many(&mut self) {
+        let other = Disruption {
+            workload: WorkloadId::deployment("other", "other"),
+            ..Disruption::default()
+        };
+        self.roll.disruptions.resize(
+            super::workloads::listing::MOST_DISRUPTIONS,
+            Disruption { missing: 1, ..other },
+        );
+    }
+
     pub fn launched(&mut self, number: usize, at: Timestamp) -> &mut InstanceFacts {
         self.facts.push(InstanceFacts {
             id: id(number),
@@ -369,7 +381,8 @@ impl Scene {
     }
 
     pub fn view(&self) -> GroupView {
-        group_views(&self.roll, &self.input()).into_iter().find(|it| it.name == web()).unwrap()
+        assert!(group_views(&self.roll, &self.input()).iter().any(|it| it.name == web()));
+        group_view(&self.roll, &self.input(), &web()).unwrap()
     }
 
     pub fn known(&self) -> Known {
@@ -474,6 +487,7 @@ impl Scene {
             Read::Rights(to) => {
                 Reading::Rights(to.iter().map(|it| !self.denied_verbs.contains(&it.verb)).collect())
             }
+            Read::Nodes(_) => Reading::Nodes(Nodes::new(self.nodes.clone())),
             Read::Node(name) => Reading::Node(self.observed.nodes.named(name).cloned()),
             Read::Drivers() => Reading::Drivers(all.drivers),
             Read::Pods(sets) => Reading::Pods(sets.iter().map(|it| it.among(&all.pods)).collect()),

@@ -100,12 +100,9 @@ fn refuses_kubelet(
         return Ok(false);
     }
     roll.group(&view.name).new_nodes_at_fault = true;
-    out.end(Cause::KubeletTooNew {
-        group: view.name.clone(),
-        node: node.name.clone(),
-        kubelet: node.kubelet_version.clone(),
-        server: roll.server_version.clone(),
-    });
+    let (kubelet, server) = (node.kubelet_version.clone(), roll.server_version.clone());
+    let (group, node) = (view.name.clone(), node.name.clone());
+    out.end(Cause::KubeletTooNew { group, node, kubelet, server });
     Ok(true)
 }
 

@@ -140,6 +140,12 @@ fn lost_originals_text(signs: &RollSigns) -> String {
     )
 }
 
+/// Puts these in place of the earlier notes on groups.
+pub(crate) fn renew_group_notes(notes: &mut Vec<Note>, found: &[(Subject, Concern)]) {
+    notes.retain(|it| !it.subject.starts_with("group "));
+    notes.splice(..0, found.iter().map(|(group, concern)| remark(group, concern)));
+}
+
 /// What else a roll may have left when its journal was deleted.
 pub(crate) fn unknown_changes() -> Note {
     let unknown = "may still have a changed replica count, or lack a target, since a roll's journal was deleted";

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::format::is_default;
+use super::is_default;
 use crate::model::timing::{UNCLEAR_CALL, has_lasted};
 use crate::model::{GroupName, InstanceId, Pod, Selector, Uid, WorkloadId};
 
@@ -106,6 +106,10 @@ impl Disruption {
     /// Whether the roll waits for it.
     pub fn is_awaited(&self) -> bool {
         self.missing > 0 && self.returns != Returns::Perhaps
+    }
+
+    pub fn is_hopeful(&self) -> bool {
+        !self.troubled || self.returns == Returns::AfterTermination
     }
 
     /// A replacement has no node, and the end of a drained one would not give it any.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::format::{StoredDrain, StoredTraffic, is_default};
+use super::is_default;
 use crate::model::{Balancer, InstanceId, NodeName, Uid};
 use crate::report::Note;
 
@@ -65,8 +65,7 @@ pub(crate) struct Drain {
     pub loses: Vec<Note>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "StoredDrain", into = "StoredDrain")]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) enum DrainPhase {
     #[default]
     Chosen,
@@ -87,8 +86,7 @@ pub(crate) enum DrainPhase {
 }
 
 /// Apart from the drain's phase, since a node may leave its load balancers after its pods.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "StoredTraffic", into = "StoredTraffic")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Traffic {
     #[default]
     Serving,

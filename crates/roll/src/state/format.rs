@@ -1,18 +1,33 @@
 //! The phases as format 1 stores them: flags and times beside their owner's other fields.
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{CanaryPhase, DrainPhase, Ending, GroupPhase, Leftover, NodePhase, RollPhase, Traffic};
+use super::*;
 use crate::report::Stage;
 
-pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
+macro_rules! stored_as {
+    ($($Phase:ty => $Stored:ty),*) => {$(
+        impl Serialize for $Phase {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                <$Stored>::from(Clone::clone(self)).serialize(serializer)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $Phase {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                <$Stored>::deserialize(deserializer).map(Self::from)
+            }
+        }
+    )*};
 }
+
+stored_as!(RollPhase => StoredRoll, GroupPhase => StoredGroup, CanaryPhase => StoredCanary);
+stored_as!(NodePhase => StoredNode, DrainPhase => StoredDrain, Traffic => StoredTraffic);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct StoredRoll {
+struct StoredRoll {
     paused_since: Option<Timestamp>,
     ending: Option<Ending>,
     restore_until: Option<Timestamp>,
@@ -37,7 +52,7 @@ impl From<RollPhase> for StoredRoll {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct StoredGroup {
+struct StoredGroup {
     stage: Stage,
     put_back: Option<Leftover>,
 }
@@ -62,7 +77,7 @@ impl From<GroupPhase> for StoredGroup {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct StoredCanary {
+struct StoredCanary {
     chosen: bool,
     bake_until: Option<Timestamp>,
     passed: bool,
@@ -88,7 +103,7 @@ impl From<CanaryPhase> for StoredCanary {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct StoredNode {
+struct StoredNode {
     #[serde(skip_serializing_if = "is_default")]
     unproven_since: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -116,7 +131,7 @@ impl From<NodePhase> for StoredNode {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct StoredDrain {
+struct StoredDrain {
     cordoned_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "is_default")]
     emptied_at: Option<Timestamp>,
@@ -143,7 +158,7 @@ impl From<DrainPhase> for StoredDrain {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct StoredTraffic {
+struct StoredTraffic {
     #[serde(skip_serializing_if = "is_default")]
     last_target_since: Option<Timestamp>,
     #[serde(skip_serializing_if = "is_default")]

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::format::{StoredCanary, StoredGroup, is_default};
 use super::*;
 use crate::model::{InstanceId, Zone};
 use crate::report::Stage;
@@ -49,8 +48,7 @@ pub(crate) struct GroupRecord {
     pub terminated_at: Timestamp,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(from = "StoredGroup", into = "StoredGroup")]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) enum GroupPhase {
     #[default]
     Queued,
@@ -95,8 +93,7 @@ pub(crate) struct Canary {
 }
 
 /// Apart from the group's phase, since a canary that has passed is not run again.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "StoredCanary", into = "StoredCanary")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum CanaryPhase {
     #[default]
     Choosing,

@@ -8,8 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::format::is_default;
-use super::{Leftover, Roll};
+use super::{Leftover, Roll, is_default};
 use crate::model::{Error, GroupName, Result};
 use crate::report::Report;
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::format::{StoredNode, is_default};
+use super::is_default;
 use crate::model::timing::{UNCLEAR_CALL, has_lasted};
 
 /// One instance. Defaults are left out, so that 5,000 fit the ConfigMap.
@@ -41,8 +41,7 @@ pub(crate) struct Member {
     pub missing_since: Option<Timestamp>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "StoredNode", into = "StoredNode")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum NodePhase {
     /// Has not passed ValidateNodes.
     Starting { since: Timestamp },

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::format::{StoredRoll, is_default};
-use super::{Deregistered, Disruption, Drain, GroupRecord, Losses, Scaled, Shortfall, Step};
+use super::{
+    Deregistered, Disruption, Drain, GroupRecord, Losses, Scaled, Shortfall, Step, is_default,
+};
 use crate::model::timing::{SILENT_HOLDER, has_lasted};
 use crate::model::{Balancer, GroupName, InstanceId, Pod, WorkloadId};
 use crate::report::{Note, Outcome, Wait};
@@ -55,8 +56,7 @@ pub(crate) struct Roll {
     pub waits: BTreeMap<Step, Vec<Wait>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(from = "StoredRoll", into = "StoredRoll")]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) enum RollPhase {
     #[default]
     Rolling,

@@ -9,32 +9,26 @@ use super::terminate::terminate_emptied;
 use crate::decide::marks::patch::Wanted;
 use crate::decide::preflight::lost_journal;
 use crate::decide::restore::{Attempt, settings};
+use crate::decide::start::Holding;
 use crate::decide::workloads::recovery;
 
 pub async fn restore(context: Context<'_>, mut payload: Payload) -> Result<Payload> {
     payload.steps += 1;
     let request = payload.request.clone();
-    let unchanged = |payload: &Payload, error: Option<&Error>| {
-        render::without_lock(payload, error, context.now())
+    let unchanged = |error: Option<&Error>| {
+        payload.clone().finish(render::without_lock(&payload, error, context.now()))
     };
     let (executor, found) = match Executor::load(context).await {
         Ok(loaded) => loaded,
         Err(error) if payload.locked => return Err(error),
-        Err(_) => return Ok(payload.clone().finish(unchanged(&payload, None))),
+        Err(_) => return Ok(unchanged(None)),
     };
-    let last_report = executor.history.last_report.clone();
     let is_lost = found.is_none();
-    let roll = match (found, last_report) {
-        (Some(roll), _) if roll.id == payload.roll_id => roll,
-        // This step ran before and its reply was lost, or the execution was redriven.
-        (_, Some(report)) if report.roll_id == payload.roll_id => return Ok(payload.finish(report)),
-        (None, None) if payload.locked => after_lost_journal(&payload.roll_id, context.now()),
-        (other, _) => {
-            let error =
-                other.map_or(Error::NotInJournal, |roll| Error::NotHolder { holder: roll.id });
-            let report = unchanged(&payload, Some(&error).filter(|_| payload.locked));
-            return Ok(payload.finish(report));
-        }
+    let roll = match start::judge_holding(&payload, found, executor.history.last_report.clone()) {
+        Holding::Ours(roll) => *roll,
+        Holding::Ended(report) => return Ok(payload.finish(*report)),
+        Holding::JournalLost => after_lost_journal(&payload.roll_id, context.now()),
+        Holding::NotOurs(error) => return Ok(unchanged(error.as_ref())),
     };
 
     payload.locked = true;
@@ -176,10 +170,7 @@ async fn release(run: &mut Runner<'_>) -> Result<Report> {
     if lost_journal::needs_look(&run.roll, &run.executor.history) {
         read_owned_groups(run).await?;
         let found = run.with_history(lost_journal::lost_originals);
-        // The notes on groups are made afresh.
-        let others = run.roll.unknown.drain(..).filter(|it| !it.subject.starts_with("group "));
-        let notes = found.iter().map(|(group, concern)| render::remark(group, concern));
-        run.roll.unknown = notes.chain(others).collect();
+        render::renew_group_notes(&mut run.roll.unknown, &found);
     }
     let (roll, now) = (&mut run.roll, run.context.now());
     let report = render::final_report(roll, restore::score(roll), &run.request.cluster, now);

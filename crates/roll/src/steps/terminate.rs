@@ -2,8 +2,6 @@
 
 use super::nodes::leave_balancers;
 use super::prelude::*;
-use super::survey::read_nodes;
-use crate::decide::terminate::Emptied;
 
 pub(super) async fn terminate_emptied(run: &mut Runner<'_>) -> Result<()> {
     let emptied = &decide!(run, terminate::emptied_nodes()).await?;
@@ -28,31 +26,14 @@ pub(super) async fn terminate_emptied(run: &mut Runner<'_>) -> Result<()> {
             continue;
         }
         let Some(view) = &run.view(&it.group).filter(|view| view.doubt.is_none()) else { continue };
-        if !ask!(run, terminate::keeps_room(view, it, emptied), &mut workloads).await? {
-            prove_and_terminate(run, view, it, volumes).await?;
+        // No other node's work comes between the proof and the call.
+        if !ask!(run, terminate::keeps_room(view, it, emptied), &mut workloads).await?
+            && let Some(action) =
+                ask!(run, terminate::terminate_if_empty(view, it, volumes)).await?
+            && let Effect::Refused(error) = run.act(action).await?
+        {
+            decide!(run, terminate::wait_or_give_up(it, Reason::Retrying(error))).await?;
         }
-    }
-    Ok(())
-}
-
-/// No other node's work comes between the proof and the call.
-async fn prove_and_terminate(
-    run: &mut Runner<'_>,
-    view: &GroupView,
-    it: &Emptied,
-    volumes: &[Volume],
-) -> Result<()> {
-    let mut facts = Vec::new();
-    if it.drain.node.is_none() {
-        facts = run.read(|input| input.instances(vec![it.instance.clone()]).cloned()).await?;
-        read_nodes(run).await?;
-        decide!(run, track::absorb_nodes()).await?;
-    }
-    let action = ask!(run, terminate::terminate_if_empty(view, it, facts.last(), volumes)).await?;
-    if let Some(action) = action
-        && let Effect::Refused(error) = run.act(action).await?
-    {
-        decide!(run, terminate::wait_or_give_up(it, Reason::Retrying(error))).await?;
     }
     Ok(())
 }

@@ -24,7 +24,7 @@ fn a_termination_is_taken_back_only_if_it_is_known_to_have_had_no_effect() {
     ] {
         let mut scene = Scene::new("on").with(|it| _ = it.empty(1));
         let (view, all) = (scene.view(), decide!(scene, emptied_nodes()));
-        let action = ask!(scene, terminate_if_empty(&view, &all[0], None, &[])).unwrap();
+        let action = ask!(scene, terminate_if_empty(&view, &all[0], &[])).unwrap();
         let effect = take(&mut scene, &action, answer);
         let is_spent = scene.member(1).decrement_spent;
         let GroupRecord { drains, capacity, .. } = scene.record();

@@ -61,6 +61,7 @@ fn a_workload_loses_no_more_pods_than_it_can_spare() {
                 "Paced Paced",
             ),
             (|it| it.pod(1).ready = false, "cart-1 cart-0"),
+            (Scene::disturb_many, "ManyMoving ManyMoving"),
         ],
     );
 }
@@ -77,6 +78,23 @@ fn a_stateful_set_loses_one_member_at_a_time_and_keeps_its_majority() {
             (|it| (it.pod(2).ready, it.member(2).new) = (false, false), "PodBlocks PodBlocks"),
             (|it| it.cluster.workloads[0].is_updating = true, "PodBlocks PodBlocks"),
         ],
+    );
+}
+
+#[test]
+fn a_member_that_is_forced_out_behind_a_sick_one_is_reported_and_not_awaited() {
+    let mut scene = draining("StatefulSet", &[2, 1, 2]).with(|it| {
+        (it.pod(0).ready, it.member(2).new, it.drain(1).forced) = (false, false, true);
+        it.cluster.workloads[0].is_ordered = true;
+    });
+    let (known, hosts) = (&mut scene.known(), scene.hosts());
+    let (due, _) = due_pods(&scene.input(), &hosts);
+    ask!(scene, count_hopeful(&due), known);
+    let round = ask!(scene, pick(&hosts, &due), known);
+    decide!(scene, intend_evictions(&round, known));
+    assert_eq!(
+        (scene.said().as_str(), scene.roll.awaited().count()),
+        ("ForcedBehindSickMember", 0)
     );
 }
 

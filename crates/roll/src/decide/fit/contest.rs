@@ -5,9 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use super::node_index::{Mover, NodeIndex, Outlook, PODS, demand};
-use super::shape::Shape;
-use super::terms::TermId;
+use super::Outlook;
+use super::node_index::{Mover, NodeIndex, PODS, demand};
+use super::shape::{Shape, TermId};
 
 impl<'a> NodeIndex<'a> {
     /// Whether each of the pods finds a node, wherever the others land first.

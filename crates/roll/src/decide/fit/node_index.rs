@@ -1,26 +1,18 @@
 //! The nodes and what runs on them, indexed so that judging a node never walks its pods.
 
+mod shapes;
+mod spread;
+
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::obstacle::{Obstacle, Obstacles, count_obstacles};
-use super::shape::{Shape, shapes_of};
-use super::spread::Ends;
+use super::shape::Shape;
 use super::terms::Terms;
-use super::{Layout, names_zones};
+use super::{Ends, LEAVING, Layout, Outlook, names_zones};
 use crate::model::{HostPort, Node, NodeName, NodeTerm, Pod, Readiness};
 
 pub(super) const PODS: &str = "pods";
-/// The priority of a pod that is being deleted: it gives way to all.
-pub(super) const LEAVING: i32 = i32::MIN;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Outlook {
-    /// Whatever the scheduler might do: preempt, or use a cordoned node that the pod tolerates.
-    Hopeful,
-    /// Only pods of negative priority give way: holding room for others is what they are for.
-    Cautious,
-}
 
 /// A displaced pod, with its shape.
 pub(super) type Mover<'s, 'a> = (&'s Shape<'a>, &'a Pod);
@@ -51,7 +43,7 @@ impl<'a> NodeIndex<'a> {
     /// With the displaced pods on no node.
     pub fn survey(displaced: &[&'a Pod], layout: &Layout<'a>) -> (Self, Vec<Shape<'a>>) {
         let mut terms = Terms::default();
-        let mut shapes = shapes_of(displaced, layout.volumes, &mut terms);
+        let mut shapes = shapes::shapes_of(displaced, layout.volumes, &mut terms);
         let nodes = || layout.nodes.iter().chain(&layout.others).copied();
         let mut sites: Vec<_> =
             nodes().map(|node| Site { node, used: BTreeMap::new(), ports: Vec::new() }).collect();
@@ -79,11 +71,8 @@ impl<'a> NodeIndex<'a> {
         }
         let highest_priority = displaced.iter().map(|pod| pod.priority).max().unwrap_or(0);
         let (destinations, ends) = (layout.nodes.len(), Ends::default());
-        let sources = displaced
-            .iter()
-            .filter_map(|pod| position(pod))
-            .filter(|it| *it >= destinations)
-            .collect();
+        let sources = displaced.iter().filter_map(|pod| position(pod));
+        let sources = sources.filter(|it| *it >= destinations).collect();
         (Self { sites, destinations, positions, terms, highest_priority, ends, sources }, shapes)
     }
 
@@ -132,13 +121,8 @@ impl<'a> NodeIndex<'a> {
     /// Counts a displaced pod on the node that it has yet to leave, or with -1 no longer.
     pub fn count_at_source(&mut self, (shape, pod): Mover<'_, 'a>, pods: i32) {
         if let Some(&site) = pod.node.as_ref().and_then(|name| self.positions.get(name)) {
-            self.terms.note_pod(
-                (site, self.sites[site].node),
-                pod.priority,
-                &shape.selected_by,
-                &shape.shuns,
-                pods,
-            );
+            let at = (site, self.sites[site].node);
+            self.terms.note_pod(at, pod.priority, &shape.selected_by, &shape.shuns, pods);
         }
     }
 
@@ -187,13 +171,8 @@ impl<'a> NodeIndex<'a> {
     fn place(&mut self, shape: &Shape<'a>, site: usize) {
         let priority = shape.model.priority;
         self.sites[site].take(shape.model, priority);
-        self.terms.note_pod(
-            (site, self.sites[site].node),
-            priority,
-            &shape.selected_by,
-            &shape.shuns,
-            1,
-        );
+        let at = (site, self.sites[site].node);
+        self.terms.note_pod(at, priority, &shape.selected_by, &shape.shuns, 1);
     }
 
     fn obstacle(
@@ -261,15 +240,12 @@ impl<'a> Site<'a> {
             }
         }
         let is_taken = |port: &&HostPort| {
-            self.ports
-                .iter()
-                .any(|(it, priority)| *priority >= least_priority && it.clashes_with(port))
+            let mut firm = self.ports.iter().filter(|(_, priority)| *priority >= least_priority);
+            firm.any(|(it, _)| it.clashes_with(port))
         };
         let taken =
             pod.needs.host_ports.iter().find(is_taken).map(|it| Obstacle::HostPort(it.port));
-        self.free(PODS, least_priority)
-            .is_some_and(|free| free < 1)
-            .then_some(Obstacle::TooManyPods)
-            .or(taken)
+        let is_full = self.free(PODS, least_priority).is_some_and(|free| free < 1);
+        is_full.then_some(Obstacle::TooManyPods).or(taken)
     }
 }

@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Layout;
-use super::node_index::{Mover, NodeIndex, Outlook};
+use super::node_index::{Mover, NodeIndex};
 use super::obstacle::Obstacles;
 use super::shape::Shape;
-use super::spread::Ends;
+use super::{Ends, Layout, Outlook};
 use crate::model::{Pod, PodId, is_zone_key};
 
 pub struct Room<'a> {
@@ -21,9 +20,8 @@ impl<'a> Room<'a> {
     /// `arriving` have been evicted, or succeed such pods, and have no new node yet.
     pub fn new(leaving: &[&'a Pod], arriving: &[&'a Pod], layout: &Layout<'a>) -> Self {
         let (mut node_index, shapes) = NodeIndex::survey(&[leaving, arriving].concat(), layout);
-        let pods = shapes
-            .iter()
-            .enumerate()
+        let numbered = shapes.iter().enumerate();
+        let pods = numbered
             .flat_map(|(index, it)| it.pods.iter().map(move |pod| (&pod.id, (index, *pod))));
         let shape_of: BTreeMap<_, _> = pods.collect();
         for (index, pod) in leaving.iter().filter_map(|pod| shape_of.get(&pod.id)) {
@@ -31,10 +29,8 @@ impl<'a> Room<'a> {
         }
         let mut room = Self { node_index, shapes, shape_of, arriving: Vec::new() };
         // One that has no place claims none.
-        let placeable = room
-            .movers(arriving)
-            .into_iter()
-            .filter(|(shape, _)| room.node_index.why_not(shape, Outlook::Cautious).is_none());
+        let fits = |it: &Mover<'_, 'a>| room.node_index.why_not(it.0, Outlook::Cautious).is_none();
+        let placeable = room.movers(arriving).into_iter().filter(fits);
         room.arriving = placeable.map(|(_, pod)| pod).collect();
         room
     }

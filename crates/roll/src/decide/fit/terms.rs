@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::node_index::{LEAVING, Outlook};
 use super::obstacle::Obstacle;
-use super::shape::Shape;
+use super::shape::{Shape, TermId};
+use super::{LEAVING, Outlook};
 use crate::model::{Node, Operator, Pod, PodTerm};
 
-pub(super) type TermId = usize;
 /// A namespace, and a label, that a pod must have to be selected, where the term has such.
 type Clue<'a> = (Option<&'a str>, Option<(&'a str, &'a str)>);
 

@@ -49,11 +49,6 @@ fn roll_signs(group: &Group) -> Option<RollSigns> {
     let Group { desired, max, protects_new_instances: protects_new, .. } = *group;
     let protected = group.instances.iter().filter(|it| it.protected && it.state.is_live()).count();
     let is_suspended = group.suspended.contains(REBALANCE);
-    (protected > 0 || protects_new || is_suspended).then_some(RollSigns {
-        desired,
-        max,
-        protected,
-        protects_new,
-        is_suspended,
-    })
+    let signs = RollSigns { desired, max, protected, protects_new, is_suspended };
+    (protected > 0 || protects_new || is_suspended).then_some(signs)
 }

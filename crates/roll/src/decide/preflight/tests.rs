@@ -249,6 +249,13 @@ fn the_plan_names_each_pod_that_blocks_or_suffers() {
             (|it| _ = it.budget(0), "Blocker:Blocks"),
             (|it| it.budget(0).operator_owned = true, "Warning:OperatorsBudget"),
             (|it| it.budget(1).disruptions_allowed = 0, "Warning:BudgetShort"),
+            (
+                |it| {
+                    it.budget(0);
+                    it.cluster.pods.iter_mut().for_each(|pod| pod.runs_once = true);
+                },
+                "Warning:RunsOnce Warning:BudgetWillOpen",
+            ),
             (single, "Warning:OneReplica"),
             (
                 |it| {
@@ -353,6 +360,15 @@ fn the_autoscaler_goes_back_to_the_count_that_it_was_found_at() {
             (|it| it.cluster.workloads[1].replicas = Some(0), Some(0)),
             (|it| it.cluster.workloads.clear(), None),
         ],
+    );
+
+    let mut scene = base().with(|it| it.cluster.workloads[1].replicas = Some(0));
+    let mut options = Options::default();
+    options.predecessor.autoscaler_replicas = Some(3);
+    ask!(scene, plan_autoscaler_pause(&options));
+    assert_eq!(
+        (scene.said().as_str(), scene.roll.scaled[0].original),
+        ("Adopted:AutoscalerAtZero", 3)
     );
 }
 

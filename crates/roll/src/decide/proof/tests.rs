@@ -2,11 +2,9 @@ use super::*;
 use crate::decide::tests::*;
 
 fn proof(scene: &mut Scene) -> String {
-    let (view, drain, facts) = (scene.view(), scene.drain(1).clone(), scene.facts.pop());
+    let (view, drain) = (scene.view(), scene.drain(1).clone());
     let volumes = scene.cluster.volumes.clone();
-    match scene.ask(|roll, input, _| {
-        prove_empty(roll, input, &view, &id(1), &drain, facts.as_ref(), &volumes)
-    }) {
+    match scene.ask(|roll, input, _| prove_empty(roll, input, &view, &id(1), &drain, &volumes)) {
         Proof::Empty(_, loses) => {
             format!("Empty {}", kinds(loses.iter().map(|it| &it.1))).trim().to_owned()
         }
@@ -53,6 +51,13 @@ fn a_node_is_empty_only_if_nothing_would_be_lost_with_it() {
                 "Empty VolumeLost",
             ),
             (returned, "Empty"),
+            (
+                |it| {
+                    returned(it);
+                    it.disturb_many();
+                },
+                "ManyMoving",
+            ),
             (
                 |it| {
                     returned(it);
@@ -103,4 +108,7 @@ fn the_proof_takes_its_own_look_at_the_node_and_its_pods() {
     let mut scene = Scene::new("on");
     assert_eq!(proof(&mut scene), "Empty");
     assert_eq!(scene.reads, [Read::Node(name(1)), Read::LastLook(name(1))]);
+    let mut scene = Scene::new("bn");
+    assert_eq!(proof(&mut scene), "Empty");
+    assert_eq!(scene.reads, [Read::Instances(vec![id(1)]), Read::Nodes(vec![web()])]);
 }

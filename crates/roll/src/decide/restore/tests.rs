@@ -71,6 +71,11 @@ fn only_settings_that_are_still_ours_go_back() {
         scene.record().settings.lifted_max =
             Some(LiftedMax { original, written: [written].into() });
     }
+    fn pending(scene: &mut Scene) {
+        scene.record().settings.protecting = true;
+        scene.group().instances.iter_mut().for_each(|it| it.protected = false);
+        scene.instance(1).state = Lifecycle::Pending;
+    }
     fn suspended(scene: &mut Scene) {
         scene.record().settings.suspended_rebalance = true;
         scene.group().suspended.insert(REBALANCE.to_owned());
@@ -111,6 +116,14 @@ fn only_settings_that_are_still_ours_go_back() {
                     (it.group().desired, it.record().capacity.expected) = (1, 1);
                 },
                 "Shrinking",
+            ),
+            (pending, "ProtectionPending"),
+            (
+                |it| {
+                    pending(it);
+                    it.now = ago(-900);
+                },
+                "ProtectionPending left=false",
             ),
             (suspended, "Resume Verifying"),
             (

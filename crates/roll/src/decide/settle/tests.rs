@@ -61,3 +61,30 @@ fn a_drain_waits_until_its_deadline_and_then_does_as_the_request_says() {
         ],
     );
 }
+
+#[test]
+fn an_extra_replica_that_fails_ends_the_roll_whatever_the_request_says() {
+    let judge = |it: &mut Scene| {
+        let (mut host, workload) = (it.hosts().remove(0), WorkloadId::deployment("shop", "cart"));
+        let (pod, trouble) = (it.pod(0).id.clone(), "CrashLoopBackOff".to_owned());
+        host.pod_waits.push(Reason::ExtraReplica { pod, workload, trouble });
+        ask!(it, settle_drain(&host));
+        format!("{} {}", it.said(), it.record().new_nodes_at_fault)
+    };
+    let overdue = || {
+        Scene::new("on").with(|it| {
+            it.cart(&[1]);
+            it.drain(1).progress_at = ago(900);
+        })
+    };
+    table(
+        overdue,
+        judge,
+        &[
+            (|_| {}, "ExtraReplicaFails true"),
+            (|it| it.request.on_blocked = OnBlocked::Skip, "ExtraReplicaFails true"),
+            (|it| it.drain(1).progress_at = NOW, "ExtraReplica false"),
+            (Scene::restore, "Blocked false"),
+        ],
+    );
+}

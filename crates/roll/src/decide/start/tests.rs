@@ -91,3 +91,20 @@ fn a_take_over_keeps_the_originals_and_starts_the_deadlines_afresh() {
         ],
     );
 }
+
+#[test]
+fn only_the_holder_restores() {
+    for (holder, last, locked, expected) in [
+        (Some("new"), None, false, "Ours"),
+        (Some("other"), Some("new"), true, "Ended"),
+        (None, None, true, "JournalLost"),
+        (None, None, false, "NotOurs(None)"),
+        (None, Some("other"), true, "NotOurs(Some(NotInJournal"),
+        (Some("other"), None, true, "NotOurs(Some(NotHolder"),
+    ] {
+        let found = holder.map(|id| Roll { id: id.to_owned(), ..Roll::default() });
+        let last = last.map(|id| Report::new(id, "prod", Outcome::Rolled, String::new(), NOW));
+        let holding = judge_holding(&Payload { locked, ..payload() }, found, last);
+        assert!(format!("{holding:?}").starts_with(expected), "{holding:?}");
+    }
+}

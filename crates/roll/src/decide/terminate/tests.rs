@@ -16,7 +16,7 @@ fn outcome(scene: &mut Scene) -> String {
     {
         return scene.said();
     }
-    match ask!(scene, terminate_if_empty(&view, it, None, &volumes)) {
+    match ask!(scene, terminate_if_empty(&view, it, &volumes)) {
         Some(Action::Terminate { decrement, .. }) => {
             assert!(scene.drain(1).is_terminating());
             format!("decrement={decrement}, to {}", scene.record().capacity.expected)
@@ -87,6 +87,16 @@ fn a_refused_termination_is_tried_until_the_drains_deadline() {
     table(
         emptied,
         judge,
-        &[(|_| {}, "Retrying"), (|it| it.drain(1).phase.empty(ago(900)), "NodeBlocked")],
+        &[
+            (|_| {}, "Retrying"),
+            (|it| it.drain(1).phase.empty(ago(900)), "NodeBlocked"),
+            (
+                |it| {
+                    it.drain(1).phase.empty(ago(900));
+                    it.request.on_blocked = OnBlocked::Skip;
+                },
+                "NotTerminated",
+            ),
+        ],
     );
 }

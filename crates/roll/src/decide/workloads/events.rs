@@ -8,8 +8,7 @@ use crate::decide::prelude::*;
 pub fn why_unready(input: &Input, pod: &Pod) -> Asked<String> {
     let mut words = pod.trouble.clone();
     if words.is_none() && has_lasted(pod.created_at, EVENTS_FIRST_READ, input.now()) {
-        words =
-            input.latest_warning(pod.id.namespace.clone(), pod.id.uid.clone())?.clone().flatten();
+        words = input.warning(&pod.id.namespace, &pod.id.uid)?.flatten();
     }
     Ok(words.unwrap_or_default())
 }

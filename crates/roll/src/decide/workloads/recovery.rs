@@ -134,8 +134,7 @@ pub fn deadline_of(input: &Input, it: &Disruption) -> Timestamp {
 
 /// Whether Restore should wait for it: the next roll knows nothing of these evictions.
 pub fn is_on_its_way(input: &Input, it: &Disruption) -> bool {
-    let is_hopeful = !it.troubled || it.returns == Returns::AfterTermination;
-    it.returns != Returns::Perhaps && is_hopeful && input.now() < deadline_of(input, it)
+    it.returns != Returns::Perhaps && it.is_hopeful() && input.now() < deadline_of(input, it)
 }
 
 pub fn await_replacements(roll: &mut Roll, input: &Input, out: &mut Decision, pods: &WorkloadPods) {
@@ -164,8 +163,7 @@ fn await_workload(
     };
     let is_listed = workloads.is_listed(&workload);
     if now < deadline || !is_listed {
-        let is_hopeful = !it.troubled || it.returns == Returns::AfterTermination;
-        if is_hopeful && !has_lasted(it.progress_at, POD_STARTS, now) {
+        if it.is_hopeful() && !has_lasted(it.progress_at, POD_STARTS, now) {
             out.again_in(FAST_POLL_SECONDS);
         }
         out.wait(Subject::Workload(workload), reason, deadline);

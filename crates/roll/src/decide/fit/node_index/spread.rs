@@ -2,20 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::node_index::{LEAVING, NodeIndex, Outlook};
-use super::shape::Shape;
-use crate::model::{Node, NodeName};
-
-/// Nodes that are on their way out. Each stops being a domain once no pod of a spread is on it.
-#[derive(Clone, Default)]
-pub struct Ends<'a> {
-    pub nodes: BTreeSet<&'a NodeName>,
-    /// Whether a zone may go with its last node. Its pods would never come back to it.
-    pub may_take_zones: bool,
-}
+use super::{LEAVING, Node, NodeIndex, Outlook, Shape};
 
 /// The domains in which one constraint lets a pod land.
-pub(super) struct OpenDomains<'a> {
+pub struct OpenDomains<'a> {
     pub key: &'a str,
     pub values: BTreeSet<&'a str>,
 }
