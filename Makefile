@@ -35,11 +35,11 @@ $(error Name the EKS cluster: make deploy CLUSTER=prod)
 endif
 endif
 
-.PHONY: help tools build check lint lint-rust lint-files test test-cdk demo sandbox sim mutants \
-	bench generate package deploy dist advisories
+.PHONY: help tools build check lint lint-rust lint-files test test-cdk test-examples demo sandbox \
+	sim mutants bench generate package deploy dist advisories
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' Makefile
 
 demo: build ## Watch a roll on a local cluster; needs no AWS account
 	@$(INSTALL) sandbox
@@ -65,10 +65,10 @@ lint-rust: ## Only rustfmt and clippy
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 
-lint-files: ## Only the linters that compile nothing: scripts, template, definition, licences
+lint-files: ## Only the linters that compile nothing: Python, template, definition, licences
 	@$(INSTALL) lint
-	$(BIN)/ruff check scripts
-	$(BIN)/ruff format --check scripts
+	$(BIN)/ruff check scripts examples
+	$(BIN)/ruff format --check scripts examples
 	$(BIN)/mypy --python-executable $(BIN)/python
 	$(BIN)/python scripts/mutants.py --check
 	$(BIN)/cfn-lint infra/cloudformation/noderoll.yaml
@@ -77,13 +77,17 @@ lint-files: ## Only the linters that compile nothing: scripts, template, definit
 	$(BIN)/cargo-deny --frozen check licenses bans sources
 
 # Not `lint`, which would run the unit tests a second time.
-test: tools lint-files lint-rust test-cdk build ## Every linter and every test
+test: tools lint-files lint-rust test-cdk test-examples build ## Every linter and every test
 	@$(ISOLATED) cargo test --workspace --locked -- --test-threads 3
 
 test-cdk: $(CDK_MODULES) ## Lint and test the CDK construct, and deploy its package to an emulator
 	@$(INSTALL) cdk
 	$(NPM) run lint
 	@$(ISOLATED) $(NPM) test
+
+test-examples: ## Test the example hook against a real Prometheus
+	@$(INSTALL) prometheus python
+	@$(ISOLATED) $(BIN)/python -m unittest discover --start-directory examples/prometheus-gate
 
 $(CDK_MODULES): infra/cdk/package-lock.json
 	@$(INSTALL) node

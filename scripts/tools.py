@@ -66,6 +66,7 @@ ENVIRONMENTS = {
         Environment("peer", "conda", "kubernetes-client==1.30.3"),
         Environment("node", "conda", "nodejs==22.22.3", "node npm npx", needs_own_path=True),
         Environment("cargo-deny", "conda", "cargo-deny==0.19.0", "cargo-deny"),
+        Environment("prometheus", "conda", "prometheus==2.34.0", "prometheus"),
         Environment(
             "python",
             "pypi",
