@@ -11,7 +11,7 @@ Metadata:
       - Label: { default: Network }
         Parameters: [SubnetIds, SecurityGroupIds, HttpsProxy, NoProxy]
       - Label: { default: Permissions }
-        Parameters: [PermissionsBoundary, LoadBalancerArns, ImageParameterPath]
+        Parameters: [PermissionsBoundary, LoadBalancerArns, ImageParameterPath, HookFunctions]
       - Label: { default: Outcomes and logs }
         Parameters: [TopicArn, LogRetentionDays]
       - Label: { default: Code }
@@ -84,6 +84,16 @@ Parameters:
     AllowedPattern: "(/[A-Za-z0-9_./*-]+)?"
     ConstraintDescription: must start with a slash, such as /amis/*, or be empty
     Default: ""
+  HookFunctions:
+    Type: CommaDelimitedList
+    Description: >-
+      The ARNs of the Lambda functions that hooks may name, where * stands for any text. Empty allows
+      none. Keep to about 1000 characters, since the list shares Lambda's 4 KB of environment with
+      DefaultRequest. With SubnetIds, hooks need a route to Lambda's API, such as an interface endpoint.
+    # No ?, which IAM would read as a wildcard and the functions would not.
+    AllowedPattern: "(arn:[a-z-]+:lambda:[a-z0-9*-]+:[0-9*]+:function:[A-Za-z0-9_.:$*-]+)?"
+    ConstraintDescription: must be ARNs of Lambda functions, such as arn:aws:lambda:eu-west-1:111122223333:function:gate-*, or empty
+    Default: ""
   TopicArn:
     Type: String
     Description: An existing SNS topic for outcomes and alarms. Empty creates one.
@@ -129,6 +139,7 @@ Conditions:
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
   NamesLoadBalancers: !Not [!Equals [!Select [0, !Ref LoadBalancerArns], ""]]
   HasImageParameters: !Not [!Equals [!Ref ImageParameterPath, ""]]
+  HasHookFunctions: !Not [!Equals [!Select [0, !Ref HookFunctions], ""]]
 
 # The state machine's ARN is spelt out wherever a function or its role needs it: the machine
 # depends on the functions, so a reference would be circular.
@@ -227,6 +238,12 @@ Resources:
               - Effect: Allow
                 Action: sns:Publish
                 Resource: !If [CreatesTopic, !Ref Topic, !Ref TopicArn]
+              - !If
+                - HasHookFunctions
+                - Effect: Allow
+                  Action: lambda:InvokeFunction
+                  Resource: !Ref HookFunctions
+                - !Ref AWS::NoValue
               # A long roll starts its own successor.
               - Effect: Allow
                 Action: states:StartExecution
@@ -362,6 +379,7 @@ Resources:
         Variables:
           CLUSTER_NAME: !Ref ClusterName
           DEFAULT_REQUEST: !Ref DefaultRequest
+          HOOK_FUNCTIONS: !If [HasHookFunctions, !Join [",", !Ref HookFunctions], !Ref AWS::NoValue]
           STATE_MACHINE_ARN: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}
           TOPIC_ARN: !If [CreatesTopic, !Ref Topic, !Ref TopicArn]
           HTTPS_PROXY: !If [HasProxy, !Ref HttpsProxy, !Ref AWS::NoValue]
@@ -384,6 +402,7 @@ Resources:
         Variables:
           CLUSTER_NAME: !Ref ClusterName
           DEFAULT_REQUEST: !Ref DefaultRequest
+          HOOK_FUNCTIONS: !If [HasHookFunctions, !Join [",", !Ref HookFunctions], !Ref AWS::NoValue]
           STATE_MACHINE_ARN: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}
           TOPIC_ARN: !If [CreatesTopic, !Ref Topic, !Ref TopicArn]
           HTTPS_PROXY: !If [HasProxy, !Ref HttpsProxy, !Ref AWS::NoValue]
@@ -406,6 +425,7 @@ Resources:
         Variables:
           CLUSTER_NAME: !Ref ClusterName
           DEFAULT_REQUEST: !Ref DefaultRequest
+          HOOK_FUNCTIONS: !If [HasHookFunctions, !Join [",", !Ref HookFunctions], !Ref AWS::NoValue]
           STATE_MACHINE_ARN: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}
           TOPIC_ARN: !If [CreatesTopic, !Ref Topic, !Ref TopicArn]
           HTTPS_PROXY: !If [HasProxy, !Ref HttpsProxy, !Ref AWS::NoValue]
@@ -428,6 +448,7 @@ Resources:
         Variables:
           CLUSTER_NAME: !Ref ClusterName
           DEFAULT_REQUEST: !Ref DefaultRequest
+          HOOK_FUNCTIONS: !If [HasHookFunctions, !Join [",", !Ref HookFunctions], !Ref AWS::NoValue]
           STATE_MACHINE_ARN: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}
           TOPIC_ARN: !If [CreatesTopic, !Ref Topic, !Ref TopicArn]
           HTTPS_PROXY: !If [HasProxy, !Ref HttpsProxy, !Ref AWS::NoValue]
@@ -450,6 +471,7 @@ Resources:
         Variables:
           CLUSTER_NAME: !Ref ClusterName
           DEFAULT_REQUEST: !Ref DefaultRequest
+          HOOK_FUNCTIONS: !If [HasHookFunctions, !Join [",", !Ref HookFunctions], !Ref AWS::NoValue]
           STATE_MACHINE_ARN: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}
           TOPIC_ARN: !If [CreatesTopic, !Ref Topic, !Ref TopicArn]
           HTTPS_PROXY: !If [HasProxy, !Ref HttpsProxy, !Ref AWS::NoValue]
@@ -472,6 +494,7 @@ Resources:
         Variables:
           CLUSTER_NAME: !Ref ClusterName
           DEFAULT_REQUEST: !Ref DefaultRequest
+          HOOK_FUNCTIONS: !If [HasHookFunctions, !Join [",", !Ref HookFunctions], !Ref AWS::NoValue]
           STATE_MACHINE_ARN: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}
           TOPIC_ARN: !If [CreatesTopic, !Ref Topic, !Ref TopicArn]
           HTTPS_PROXY: !If [HasProxy, !Ref HttpsProxy, !Ref AWS::NoValue]
@@ -494,6 +517,7 @@ Resources:
         Variables:
           CLUSTER_NAME: !Ref ClusterName
           DEFAULT_REQUEST: !Ref DefaultRequest
+          HOOK_FUNCTIONS: !If [HasHookFunctions, !Join [",", !Ref HookFunctions], !Ref AWS::NoValue]
           STATE_MACHINE_ARN: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}
           TOPIC_ARN: !If [CreatesTopic, !Ref Topic, !Ref TopicArn]
           HTTPS_PROXY: !If [HasProxy, !Ref HttpsProxy, !Ref AWS::NoValue]

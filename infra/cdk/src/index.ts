@@ -1,3 +1,4 @@
+export type { RollHook } from "./hooks";
 export { Noderoll } from "./noderoll";
 export type { NoderollProps } from "./props";
-export type { Amount, RollRequest, RollWindow } from "./request";
+export type { Amount, GroupSettings, RollOverride, RollRequest, RollWindow } from "./request";

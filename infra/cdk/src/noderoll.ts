@@ -14,8 +14,9 @@ import type { CfnInclude } from "aws-cdk-lib/cloudformation-include";
 import { Construct } from "constructs";
 
 import { ASSETS } from "./assets";
+import { invocableArns } from "./hooks";
 import type { NoderollProps } from "./props";
-import { formatDuration, plainRequest } from "./request";
+import { formatDuration, hooksOf, plainRequest } from "./request";
 import { includeTemplate } from "./template";
 
 interface Network {
@@ -71,6 +72,7 @@ export class Noderoll extends Construct {
     const network = props.vpc && this.network(props.vpc, props);
     const request = props.defaultRequest && plainRequest(props.defaultRequest);
     const loadBalancerArns = props.loadBalancerArns?.length ? props.loadBalancerArns : undefined;
+    const hookArns = invocableArns(props.hookFunctions ?? [], hooksOf(props.defaultRequest ?? {}));
 
     return includeTemplate(this, {
       Name: this.name,
@@ -87,6 +89,7 @@ export class Noderoll extends Construct {
       PermissionsBoundary: props.permissionsBoundary?.managedPolicyArn,
       LoadBalancerArns: loadBalancerArns,
       ImageParameterPath: props.imageParameterPath,
+      HookFunctions: hookArns.length ? hookArns : undefined,
       TopicArn: props.topic?.topicArn,
       LogRetentionDays: props.logRetention,
       CodeBucket: code.s3BucketName,

@@ -40,10 +40,12 @@ function settle(name: string, declared: Declaration, given: Value | undefined): 
     const isList = declared.Type === "CommaDelimitedList";
     return isList ? String(declared.Default).split(",") : declared.Default;
   }
-  if (typeof given !== "object" && !Token.isUnresolved(given)) {
-    const problem = violation(given, declared);
+  // A list's constraints hold for each member.
+  const members = Token.isUnresolved(given) ? [] : [given].flat();
+  for (const member of members.filter((each) => !Token.isUnresolved(each))) {
+    const problem = violation(member, declared);
     if (problem) {
-      throw new Error(`noderoll: ${name} ${problem}, not ${JSON.stringify(given)}.`);
+      throw new Error(`noderoll: ${name} ${problem}, not ${JSON.stringify(member)}.`);
     }
   }
   return given;

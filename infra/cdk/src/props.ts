@@ -91,6 +91,13 @@ export interface NoderollProps {
   readonly imageParameterPath?: string;
 
   /**
+   * The functions that a hook may name, or their ARNs, where `*` stands for any text. With `vpc`,
+   * hooks need a route to Lambda's API, such as an interface endpoint.
+   * @default - only the `IFunction`s in the hooks of `defaultRequest`, which are always allowed
+   */
+  readonly hookFunctions?: readonly (lambda.IFunction | string)[];
+
+  /**
    * Receives outcomes and alarms.
    * @default - a new topic
    */

@@ -1,5 +1,7 @@
 import { Duration } from "aws-cdk-lib";
 
+import { type RollHook, plainHook } from "./hooks";
+
 /** A number of nodes, or a share of the group such as `"25%"`. */
 export type Amount = number | `${number}%`;
 
@@ -14,24 +16,21 @@ export interface RollWindow {
   readonly timeZone: string;
 }
 
-/** The fields of a request, as noderoll's request reference describes them, but for `cluster`. */
-export interface RollRequest {
-  readonly groups?: readonly string[];
-  readonly excludeGroups?: readonly string[];
+/** The fields of a request that can differ by group. */
+export interface GroupSettings {
   readonly excludeNodeLabels?: readonly string[];
   readonly excludeTags?: readonly string[];
-  readonly maxNodeAge?: Duration;
-  readonly instances?: readonly string[];
+  /** In an override, `"none"` exempts its groups. */
+  readonly maxNodeAge?: Duration | "none";
   readonly replaceAll?: boolean;
-  readonly dryRun?: boolean;
+  /** A group starts when those of a lower order are done. */
+  readonly order?: number;
   readonly maxSurge?: Amount;
   readonly maxUnavailable?: Amount;
-  readonly maxTotalSurge?: number;
-  readonly maxParallelGroups?: number;
   readonly spareNodes?: number;
   readonly canary?: number;
   readonly bakeTime?: Duration;
-  readonly pollInterval?: Duration;
+  readonly pauseBetweenNodes?: Duration;
   readonly nodeReadyTimeout?: Duration;
   readonly drainTimeout?: Duration;
   readonly workloadTimeout?: Duration;
@@ -41,9 +40,32 @@ export interface RollRequest {
   readonly deleteLocalVolumes?: boolean;
   readonly allowTaints?: readonly string[];
   readonly surgeWorkloads?: boolean;
+  readonly hooks?: readonly RollHook[];
+  readonly hookTimeout?: Duration;
+}
+
+/** Settings for some groups, laid over the request's own. */
+export interface RollOverride extends GroupSettings {
+  /** Names, or patterns such as `"web-*"`. */
+  readonly groups: readonly string[];
+}
+
+/** The fields of a request, as noderoll's request reference describes them, but for `cluster`. */
+export interface RollRequest extends GroupSettings {
+  readonly groups?: readonly string[];
+  readonly excludeGroups?: readonly string[];
+  readonly groupTags?: readonly string[];
+  readonly instances?: readonly string[];
+  readonly onlyInstances?: readonly string[];
+  readonly dryRun?: boolean;
+  readonly maxTotalSurge?: number;
+  readonly maxParallelGroups?: number;
+  readonly pollInterval?: Duration;
   readonly alarms?: readonly string[];
   readonly window?: RollWindow;
   readonly pauseAutoscaler?: `${string}/${string}`;
+  /** Later entries win. */
+  readonly overrides?: readonly RollOverride[];
 }
 
 const UNITS = [
@@ -59,12 +81,20 @@ export function formatDuration(duration: Duration): string {
   return `${String(seconds / size)}${unit}`;
 }
 
+function plainSettings(settings: GroupSettings): Record<string, unknown> {
+  const fields = Object.entries(settings).map(([field, value]: [string, unknown]) => [
+    field,
+    value instanceof Duration ? formatDuration(value) : value,
+  ] as const);
+  return { ...Object.fromEntries(fields), hooks: settings.hooks?.map(plainHook) };
+}
+
+/** The request's own hooks, and those of its overrides. */
+export function hooksOf(request: RollRequest): RollHook[] {
+  return [request, ...(request.overrides ?? [])].flatMap((settings) => settings.hooks ?? []);
+}
+
 /** The request as plain data, ready to be written as JSON. */
 export function plainRequest(request: RollRequest): Record<string, unknown> {
-  return Object.fromEntries(
-    Object.entries(request).map(([field, value]: [string, unknown]) => [
-      field,
-      value instanceof Duration ? formatDuration(value) : value,
-    ]),
-  );
+  return { ...plainSettings(request), overrides: request.overrides?.map(plainSettings) };
 }

@@ -1,13 +1,9 @@
 import assert from "node:assert/strict";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import path from "node:path";
-import { after, test } from "node:test";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
 import {
-  App,
   Duration,
   Size,
-  Stack,
   aws_ec2 as ec2,
   aws_eks as eks,
   aws_events as events,
@@ -19,30 +15,7 @@ import {
 import { Match, Template } from "aws-cdk-lib/assertions";
 
 import { Noderoll, type NoderollProps } from "../src";
-import { standInZip } from "./stand-in";
-
-const FUNCTION = "AWS::Lambda::Function";
-const folder = mkdtempSync(path.join(tmpdir(), "noderoll-cdk-"));
-const lambdaZip = standInZip(folder);
-after(() => {
-  rmSync(folder, { recursive: true });
-});
-
-function newStack(): Stack {
-  return new Stack(new App({ outdir: mkdtempSync(path.join(folder, "out-")) }), "Platform");
-}
-
-function add(stack: Stack, props: Partial<NoderollProps> = {}, clusterName = "prod"): Noderoll {
-  const cluster = eks.Cluster.fromClusterAttributes(stack, `${clusterName}-cluster`, {
-    clusterName,
-    clusterSecurityGroupId: "sg-0123456789abcdef0",
-  });
-  return new Noderoll(stack, clusterName, { cluster, lambdaZip, ...props });
-}
-
-function variables(expected: Record<string, unknown>): object {
-  return { Environment: { Variables: Match.objectLike(expected) } };
-}
+import { FUNCTION, add, newStack, variables } from "./stacks";
 
 test("a cluster and a zip are enough, and the rest takes the template's defaults", () => {
   const stack = newStack();
