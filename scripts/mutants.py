@@ -86,6 +86,27 @@ MUTANTS: dict[str, Mutant] = {
     "canary": Mutant(
         "promise 8: a good node was given up", "decide/canary.rs", "if now < until", "if false"
     ),
+    "order": Mutant(
+        "a group did not wait", "decide/stages.rs", "settings[*name].order < own.order", "false"
+    ),
+    "limits-by-group": Mutant(
+        "promise 2", "decide/policy.rs", "settings.max_surge", "request.defaults.max_surge"
+    ),
+    "pause-between-nodes": Mutant(
+        "a drain began within", "decide/cooldown.rs", "has_lasted(at, pause, now)", "at < now"
+    ),
+    "hooks": Mutant(
+        "a node passed a hook",
+        "decide/hooks.rs",
+        "HookAnswer::Proceed =>",
+        "HookAnswer::Proceed | HookAnswer::Wait(_) =>",
+    ),
+    "network-balancer": Mutant(
+        "a pod was evicted while",
+        "decide/balancers.rs",
+        "wait.or_else(|| new_connections(roll, &host.group, &host.instance, now))?",
+        "wait?",
+    ),
 }
 
 

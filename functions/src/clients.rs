@@ -50,7 +50,7 @@ impl Clients {
         cluster: &'a Kubernetes,
         deadline: Option<Timestamp>,
     ) -> Context<'a> {
-        Context { cloud: &self.aws, cluster, clock: &SystemClock, deadline }
+        Context { cloud: &self.aws, cluster, hooks: &self.aws, clock: &SystemClock, deadline }
     }
 
     /// Starts an execution that goes on from this payload. A name is only ever started once.

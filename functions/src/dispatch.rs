@@ -109,13 +109,12 @@ async fn selected_groups(clients: &Clients, request: &Request) -> Result<Vec<Gro
     steps::select_groups(request, &owned)
 }
 
-/// Nobody watches a triggered roll, so one blocked node must not hold up the rest.
+/// Nobody watches a triggered roll, so one blocked node must not hold up the rest. What an override
+/// says for a group still holds.
 fn triggered(request: &Request, groups: &[GroupName]) -> Request {
-    Request {
-        groups: groups.to_vec(),
-        on_blocked: roll::request::OnBlocked::Skip,
-        ..request.clone()
-    }
+    let mut request = Request { groups: groups.to_vec(), ..request.clone() };
+    request.defaults.on_blocked = roll::request::OnBlocked::Skip;
+    request
 }
 
 /// Writes nothing.

@@ -3,6 +3,8 @@
 #[cfg(test)]
 pub mod tests;
 
+use roll::model::Program;
+use roll::request::matches_pattern;
 use roll::{Error, Request, Result};
 use serde_json::{Value, json};
 
@@ -14,6 +16,8 @@ pub struct Stack {
     pub topic_arn: String,
     pub template_change_trigger: bool,
     pub max_node_age: Option<String>,
+    /// The ARNs that a hook may name, as IAM reads them: `*` stands for any text.
+    pub hook_functions: Vec<String>,
 }
 
 pub fn variable(name: &str) -> Result<String> {
@@ -35,6 +39,11 @@ impl Stack {
             topic_arn: variable("TOPIC_ARN")?,
             template_change_trigger: optional("TEMPLATE_CHANGE_TRIGGER").as_deref() == Some("true"),
             max_node_age: optional("MAX_NODE_AGE"),
+            hook_functions: optional("HOOK_FUNCTIONS")
+                .iter()
+                .flat_map(|it| it.split(','))
+                .map(|it| it.trim().to_owned())
+                .collect(),
         })
     }
 
@@ -53,7 +62,40 @@ impl Stack {
             }
         })?;
         self.check_cluster(&request)?;
+        self.check_hooks(&request)?;
         Ok(request)
+    }
+
+    /// IAM would refuse the call too, but only once a node waits for it.
+    fn check_hooks(&self, request: &Request) -> Result<()> {
+        for (place, hook) in request.placed_hooks() {
+            let Program::Function(name) = &hook.program else {
+                return Err(Error::BadInput(format!(
+                    "{place}.command: a stack runs no command; give a function, or roll with \
+                     `noderoll run` and no --stack"
+                )));
+            };
+            let arn = self.function_arn(name);
+            if !self.hook_functions.iter().any(|it| matches_pattern(it, &arn)) {
+                return Err(Error::BadInput(format!(
+                    "{place}.function: the stack may not invoke {arn}; add that to its \
+                     HookFunctions"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Lambda takes a name, or an ARN that lacks its first parts, for one of our own region.
+    fn function_arn(&self, name: &str) -> String {
+        let own: Vec<_> = self.state_machine_arn.split(':').collect();
+        let part = |index: usize| own.get(index).copied().unwrap_or_default();
+        let start = format!("arn:{}:lambda:{}", part(1), part(3));
+        match name {
+            _ if name.starts_with("arn:") => name.to_owned(),
+            _ if name.contains(":function:") => format!("{start}:{name}"),
+            _ => format!("{start}:{}:function:{name}", part(4)),
+        }
     }
 
     /// A mistake in the defaults must not stand in the way of a restore.

@@ -11,6 +11,7 @@ pub struct ClusterAccess {
     pub endpoint: String,
     /// PEM.
     pub certificate_authority: Vec<u8>,
+    pub vpc: Option<String>,
 }
 
 impl Aws {
@@ -53,7 +54,8 @@ impl Aws {
         let certificate_authority = BASE64_STANDARD
             .decode(authority.trim())
             .map_err(|_| incomplete(ACTION, "a certificate authority in base64"))?;
-        Ok(ClusterAccess { endpoint: endpoint.to_owned(), certificate_authority })
+        let vpc = cluster.resources_vpc_config().and_then(|it| it.vpc_id.clone());
+        Ok(ClusterAccess { endpoint: endpoint.to_owned(), certificate_authority, vpc })
     }
 
     /// Without a trail that logs this region, EventBridge hears nothing of API calls.

@@ -6,7 +6,7 @@ use aws_sdk_elasticloadbalancing as classic;
 use aws_sdk_elasticloadbalancingv2 as v2;
 use aws_sdk_elasticloadbalancingv2::error::{ProvideErrorMetadata, SdkError};
 use roll::Result;
-use roll::model::{Balancer, BalancerTarget, InstanceId, TargetHealth};
+use roll::model::{Balancer, BalancerTarget, InstanceId, ListedBalancer, TargetHealth};
 
 use crate::Aws;
 use crate::failure::{failed, has_code, repeat};
@@ -16,29 +16,48 @@ const BALANCER_GONE: [&str; 2] = ["TargetGroupNotFound", "LoadBalancerNotFound"]
 const ALREADY_OUT: [&str; 4] =
     ["TargetGroupNotFound", "LoadBalancerNotFound", "InvalidTarget", "InvalidInstance"];
 
-pub(crate) async fn list(aws: &Aws) -> Result<Vec<Balancer>> {
+/// AWS cannot filter by VPC, and these lists are long only in pages.
+pub(crate) async fn list(aws: &Aws, vpc: Option<&str>) -> Result<Vec<ListedBalancer>> {
     const GROUPS: &str = "elasticloadbalancing:DescribeTargetGroups";
     const CLASSIC: &str = "elasticloadbalancing:DescribeLoadBalancers";
+    let is_near = |own: Option<&str>| own.zip(vpc).is_none_or(|(own, vpc)| own == vpc);
     let mut balancers = Vec::new();
     let request = aws.target_groups.describe_target_groups().page_size(PAGE);
     let mut pages = request.into_paginator().send();
+    aws.target_group_reads.turn().await;
     while let Some(page) = pages.try_next().await.map_err(failed(GROUPS))? {
-        for group in page.target_groups() {
-            if group.target_type().is_none_or(|it| it.as_str() == "instance") {
-                balancers.extend(group.target_group_arn.clone().map(Balancer::TargetGroup));
-            }
+        balancers.extend(
+            page.target_groups().iter().filter(|it| is_near(it.vpc_id())).filter_map(listed),
+        );
+        if page.next_marker.is_some() {
+            aws.target_group_reads.turn().await;
         }
     }
     let mut pages = aws.classic.describe_load_balancers().page_size(PAGE).into_paginator().send();
+    aws.classic_reads.turn().await;
     while let Some(page) = pages.try_next().await.map_err(failed(CLASSIC))? {
-        for balancer in page.load_balancer_descriptions() {
-            balancers.extend(balancer.load_balancer_name.clone().map(Balancer::Classic));
+        let near = page.load_balancer_descriptions().iter().filter(|it| is_near(it.vpc_id()));
+        let names = near.filter_map(|it| it.load_balancer_name.clone());
+        balancers.extend(
+            names.map(|it| ListedBalancer { balancer: Balancer::Classic(it), is_network: false }),
+        );
+        if page.next_marker.is_some() {
+            aws.classic_reads.turn().await;
         }
     }
     Ok(balancers)
 }
 
+/// `None` for one that sends no instance a request.
+fn listed(group: &v2::types::TargetGroup) -> Option<ListedBalancer> {
+    let (arn, owners) = (group.target_group_arn.clone()?, group.load_balancer_arns());
+    let is_network = owners.iter().any(|it| it.contains(":loadbalancer/net/"));
+    (group.target_type().is_none_or(|it| it.as_str() == "instance") && !owners.is_empty())
+        .then_some(ListedBalancer { balancer: Balancer::TargetGroup(arn), is_network })
+}
+
 pub(crate) async fn targets(aws: &Aws, arn: &str) -> Result<Vec<BalancerTarget>> {
+    aws.target_group_reads.turn().await;
     let request = aws.target_groups.describe_target_health().target_group_arn(arn);
     let reply = match request.send().await {
         Err(error) if has_code(&error, &BALANCER_GONE) => return Ok(Vec::new()),
@@ -70,6 +89,7 @@ fn health(state: &str, reason: &str) -> TargetHealth {
 }
 
 pub(crate) async fn classic_targets(aws: &Aws, name: &str) -> Result<Vec<BalancerTarget>> {
+    aws.classic_reads.turn().await;
     let request = aws.classic.describe_instance_health().load_balancer_name(name);
     let reply = match request.send().await {
         Err(error) if has_code(&error, &BALANCER_GONE) => return Ok(Vec::new()),

@@ -8,6 +8,7 @@ use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use roll::{Error, Result, Tokens};
 
+use crate::pacer::Pacer;
 use crate::token::EksTokens;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -26,6 +27,9 @@ pub struct Aws {
     pub(crate) cloudwatch: aws_sdk_cloudwatch::Client,
     pub(crate) classic: aws_sdk_elasticloadbalancing::Client,
     pub(crate) target_groups: aws_sdk_elasticloadbalancingv2::Client,
+    /// Each kind has an allowance of its own.
+    pub(crate) classic_reads: Pacer,
+    pub(crate) target_group_reads: Pacer,
 }
 
 impl Aws {
@@ -53,6 +57,8 @@ impl Aws {
             cloudwatch: aws_sdk_cloudwatch::Client::new(&config),
             classic: aws_sdk_elasticloadbalancing::Client::new(&config),
             target_groups: aws_sdk_elasticloadbalancingv2::Client::new(&config),
+            classic_reads: Pacer::default(),
+            target_group_reads: Pacer::default(),
             config,
             region,
         })

@@ -3,8 +3,8 @@
 use async_trait::async_trait;
 use jiff::Timestamp;
 use roll::model::{
-    Alarm, Balancer, BalancerTarget, Group, GroupName, InstanceFacts, InstanceId, TemplateRef,
-    TemplateVersion, Zone,
+    Alarm, Balancer, BalancerTarget, Group, GroupName, InstanceFacts, InstanceId, ListedBalancer,
+    TemplateRef, TemplateVersion, Zone,
 };
 use roll::{Cloud, GroupChange, GroupQuery, InstanceQuery, Result, Termination};
 
@@ -48,8 +48,8 @@ impl Cloud for Aws {
         alarms::named(&self.cloudwatch, names).await
     }
 
-    async fn balancers(&self) -> Result<Vec<Balancer>> {
-        balancers::list(self).await
+    async fn balancers(&self, cluster: &str) -> Result<Vec<ListedBalancer>> {
+        balancers::list(self, self.describe_cluster(cluster).await?.vpc.as_deref()).await
     }
 
     async fn targets(&self, balancer: &Balancer) -> Result<Vec<BalancerTarget>> {

@@ -56,6 +56,16 @@ pub enum Launch {
 pub struct Standing {
     pub cluster: String,
     pub status: Status,
+    /// An execution that runs, and has not taken the lock yet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub starting: Option<Starting>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Starting {
+    pub execution: String,
+    pub roll_id: String,
 }
 
 #[derive(Serialize, Deserialize)]

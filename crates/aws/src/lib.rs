@@ -12,7 +12,9 @@ mod ec2;
 mod executions;
 mod failure;
 mod groups;
+mod hooks;
 mod messages;
+mod pacer;
 mod token;
 
 pub use account::ClusterAccess;

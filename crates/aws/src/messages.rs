@@ -28,14 +28,23 @@ pub async fn publish(aws: &Aws, topic_arn: &str, subject: &str, message: &str) -
 
 /// Waits for the function's reply. Sent once, since the function may start a roll.
 pub async fn invoke(aws: &Aws, function_name: &str, input: &Value) -> Result<Value> {
+    invoke_within(aws, function_name, input, INVOKE_TIMEOUT).await
+}
+
+pub(crate) async fn invoke_within(
+    aws: &Aws,
+    function_name: &str,
+    input: &Value,
+    timeout: Duration,
+) -> Result<Value> {
     const ACTION: &str = "lambda:InvokeFunction";
-    let client = aws_sdk_lambda::Client::new(&single_attempt(aws.sdk_config(), INVOKE_TIMEOUT));
+    let client = aws_sdk_lambda::Client::new(&single_attempt(aws.sdk_config(), timeout));
     let payload = Blob::new(input.to_string().into_bytes());
     let reply = match client.invoke().function_name(function_name).payload(payload).send().await {
         Err(error) if has_code(&error, &["ResourceNotFoundException", "ValidationException"]) => {
             return Err(Error::BadInput(format!(
-                "there is no function {function_name:?} in {}; check the stack's name, the region \
-                 and the account",
+                "there is no function {function_name:?} in {}; check its name or its stack's, the \
+                 region and the account",
                 aws.region()
             )));
         }

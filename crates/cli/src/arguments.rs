@@ -14,7 +14,7 @@ use crate::connection::{Access, Login, Route};
 use crate::request_text::{self, Fields};
 use crate::schema::Schema;
 use crate::suggestion::Destination;
-pub use field_flags::FieldFlags;
+pub use field_flags::{FieldFlags, flag_name};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -142,18 +142,23 @@ impl Arguments {
         if let Some(cluster) = &self.cluster {
             fields.insert("cluster".to_owned(), cluster.as_str().into());
         }
-        if let Command::Plan { flags }
-        | Command::Run { flags, .. }
-        | Command::Start { flags, .. }
-        | Command::Restore { flags, .. }
-        | Command::Doctor { flags } = &self.command
-        {
-            fields.extend(flags.0.clone());
-        }
+        fields.extend(self.flags().cloned().unwrap_or_default());
         if matches!(self.command, Command::Plan { .. }) {
             fields.insert("dryRun".to_owned(), true.into());
         }
         Ok(fields)
+    }
+
+    /// `None` for a command that takes no request.
+    pub fn flags(&self) -> Option<&Fields> {
+        match &self.command {
+            Command::Plan { flags }
+            | Command::Run { flags, .. }
+            | Command::Start { flags, .. }
+            | Command::Restore { flags, .. }
+            | Command::Doctor { flags } => Some(&flags.0),
+            _ => None,
+        }
     }
 
     pub fn access(&self) -> Result<Access> {

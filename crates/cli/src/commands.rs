@@ -1,6 +1,7 @@
 //! Sends each command to this process or to a stack.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use aws::dispatch;
 use clap::{CommandFactory, Parser};
@@ -11,7 +12,7 @@ use serde_json::{Value, json};
 use crate::answer::Answer;
 use crate::arguments::{self, Arguments, Command};
 use crate::progress::Live;
-use crate::request_text::Fields;
+use crate::request_text::{self, Fields};
 use crate::stack::Stack;
 use crate::steering::{Order, Site};
 use crate::suggestion::Destination;
@@ -45,11 +46,25 @@ async fn answer(arguments: &Arguments, fields: &Fields) -> Answer {
 
 fn destination(arguments: &Arguments, fields: &Fields) -> Result<Destination> {
     let access = arguments.access()?;
-    Ok(match (&arguments.command, arguments.stack.as_deref()) {
+    let destination = match (&arguments.command, arguments.stack.as_deref()) {
         (_, Some(name)) => Destination::stack(name, &access),
         (Command::Start { .. }, None) => Destination::stack(&default_stack(fields)?, &access),
         (_, None) => Destination::cluster(&checked_cluster(fields)?, &access),
-    })
+    };
+    let Some(mut flags) = arguments.flags().cloned() else { return Ok(destination) };
+    // A suggested roll is a real one, whatever the file says.
+    let is_in_file = |path: &PathBuf| {
+        path.is_file() && request_text::read(path).is_ok_and(|it| it.contains_key("dryRun"))
+    };
+    flags.remove("dryRun");
+    flags.extend(
+        arguments
+            .request
+            .iter()
+            .filter(|it| is_in_file(it))
+            .map(|_| ("dryRun".to_owned(), false.into())),
+    );
+    Ok(destination.with_request(arguments.request.as_deref(), &flags))
 }
 
 /// As `make deploy` names it: a stack's name cannot hold an underscore.
@@ -102,7 +117,13 @@ impl Invocation<'_> {
                 stack.launch(&dispatch::Command::Restore(order), true, format).await
             }
             (Command::Status { watch: false }, _) => self.site().await?.status(live).await,
-            (Command::Status { watch: true }, _) => self.site().await?.watch(live).await,
+            (Command::Status { watch: true }, Some(_)) => {
+                self.site().await?.watch(None, live).await
+            }
+            (Command::Status { watch: true }, None) => {
+                let stack = self.stack(&default_stack(self.fields)?).await?;
+                self.site().await?.watch(Some(&stack), live).await
+            }
             (Command::Pause, _) => self.site().await?.tell(Order::Pause, live).await,
             (Command::Resume, _) => self.site().await?.tell(Order::Resume, live).await,
             (Command::Abort, _) => self.site().await?.tell(Order::Abort, live).await,

@@ -6,6 +6,7 @@ use aws::{Aws, ClusterAccess};
 use kubernetes::{Kubernetes, Proxy};
 use roll::{Clock, Context, Result};
 
+use crate::hooks::LocalHooks;
 use crate::progress::Live;
 use crate::retrying;
 
@@ -72,8 +73,9 @@ impl Access {
 }
 
 pub struct Connection {
-    pub aws: Aws,
-    pub kubernetes: Kubernetes,
+    aws: Aws,
+    kubernetes: Kubernetes,
+    hooks: LocalHooks,
 }
 
 impl Connection {
@@ -81,10 +83,20 @@ impl Connection {
         let aws = access.aws().await?;
         let found = retrying::briefly(live, || aws.describe_cluster(cluster)).await?;
         let kubernetes = access.kubernetes(&aws, cluster, &found).await?;
-        Ok(Self { aws, kubernetes })
+        Ok(Self::new(aws, kubernetes))
+    }
+
+    pub fn new(aws: Aws, kubernetes: Kubernetes) -> Self {
+        Self { hooks: LocalHooks(aws.clone()), aws, kubernetes }
     }
 
     pub fn context<'a>(&'a self, clock: &'a dyn Clock) -> Context<'a> {
-        Context { cloud: &self.aws, cluster: &self.kubernetes, clock, deadline: None }
+        Context {
+            cloud: &self.aws,
+            cluster: &self.kubernetes,
+            hooks: &self.hooks,
+            clock,
+            deadline: None,
+        }
     }
 }

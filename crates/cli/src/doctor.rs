@@ -9,12 +9,17 @@ use serde_json::json;
 
 use crate::answer::Answer;
 use crate::connection::{Access, Connection};
+use crate::hooks;
 use crate::progress::Live;
 use crate::stack::Stack;
 use crate::suggestion::Destination;
 
 pub async fn examine_here(request: &Request, access: &Access, live: &Live) -> Answer {
     let mut checks = Checks::default();
+    if !request.placed_hooks().is_empty() {
+        let found = hooks::check_commands(request).map(|()| "every command exists");
+        checks.0.push(Check::of("hooks", found, "Correct the request's hooks"));
+    }
     if let Some(connection) = checks.connect(&request.cluster, access).await {
         checks.0.extend(checkup::run(connection.context(&SystemClock), request).await);
     }
@@ -74,7 +79,7 @@ impl Checks {
         let fix = "Check the proxy settings, --kubeconfig and --context";
         let kubernetes = access.kubernetes(&aws, cluster, &found).await;
         let kubernetes = self.need("cluster login", kubernetes, fix)?;
-        Some(Connection { aws, kubernetes })
+        Some(Connection::new(aws, kubernetes))
     }
 }
 

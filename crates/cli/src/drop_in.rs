@@ -1,5 +1,6 @@
 //! Stands in for eks-rolling-update when the binary is called by that tool's name.
 
+mod advice;
 mod drain_arguments;
 mod env_file;
 mod translation;
@@ -69,19 +70,22 @@ async fn translate_and_run(arguments: &Arguments, words: &[OsString]) -> Result<
     for notice in &translation.notices {
         stderr::print(&format!("Notice: {}.", printable(notice)));
     }
+    let mut flags = translation.fields.clone();
+    flags.remove("dryRun");
     let fields = Value::Object(translation.fields);
     let request = Request::from_json(&fields)?;
     stderr::print(&format!("The equivalent noderoll request: {}", printable(&fields.to_string())));
 
     let (cluster, dry_run) = (request.cluster.clone(), request.dry_run);
-    let live = Live::on_standard_error(Destination::cluster(&cluster, &translation.access));
+    let destination = Destination::cluster(&cluster, &translation.access);
+    let live = Live::on_standard_error(destination.with_request(None, &flags));
     let ending =
         local::run(request, translation.options, &translation.access, Format::Text, &live).await;
     live.close();
     Ok(match ending {
         Ok(report) => {
             let report = Report { exit_code: exit_code(&report, dry_run), ..report };
-            Answer::of_report(&report, live.destination())
+            Answer::of_report(&advice::for_drop_in(report), live.destination())
         }
         Err(error) => Answer::of_error(&cluster, &error, live.destination()),
     })

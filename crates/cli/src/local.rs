@@ -13,7 +13,7 @@ use crate::answer::Format;
 use crate::connection::{Access, Connection};
 use crate::interrupt::{Farewell, Interrupt};
 use crate::progress::Live;
-use crate::{identity, retrying};
+use crate::{hooks, identity, retrying};
 
 const REFRESH: Duration = Duration::from_secs(1);
 
@@ -25,6 +25,9 @@ pub async fn run(
     format: Format,
     live: &Live,
 ) -> Result<Report> {
+    if !request.dry_run {
+        hooks::check_commands(&request)?;
+    }
     let (roll_id, cluster) = (identity::new_roll_id(), request.cluster.clone());
     let next_step = live.destination().complete("Run `noderoll restore --take-over`.");
     let farewell =

@@ -8,6 +8,7 @@ mod doctor;
 mod drop_in;
 #[cfg(test)]
 mod examples;
+mod hooks;
 mod identity;
 mod interrupt;
 mod local;

@@ -109,18 +109,21 @@ impl Stack {
             Farewell { roll_id: roll_id.clone(), cluster: cluster.to_owned(), next_step, format };
         let interrupt = Interrupt::listen(&self.live, farewell);
         self.live.note(&started);
-        let report = self.follow(execution, &roll_id, &interrupt).await.unwrap_or_else(|error| {
-            let summary = format!("Lost sight of the roll, which may still be running: {error}.");
-            self.unknown_ending(&roll_id, cluster, summary)
-        });
+        let report =
+            self.follow(execution, &roll_id, Some(&interrupt)).await.unwrap_or_else(|error| {
+                let summary =
+                    format!("Lost sight of the roll, which may still be running: {error}.");
+                self.unknown_ending(&roll_id, cluster, summary)
+            });
         Ok(Answer::of_report(&report, destination))
     }
 
-    async fn follow(
+    /// To its end. With no `interrupt`, Ctrl-C leaves the roll alone.
+    pub async fn follow(
         &self,
         mut arn: String,
         roll_id: &str,
-        interrupt: &Interrupt,
+        interrupt: Option<&Interrupt>,
     ) -> Result<Report> {
         let mut abort_was_sent = false;
         loop {
@@ -133,13 +136,13 @@ impl Stack {
             arn = execution.execution;
 
             // If the cluster is out of reach, the execution will say so in its report.
-            if let Ok(Standing { cluster, status }) = self.standing().await
+            if let Ok(Standing { cluster, status, .. }) = self.standing().await
                 && let Some(progress) = status.running
                 && progress.roll_id == roll_id
             {
                 self.live.show(&cluster, &progress);
                 // Only now that our roll holds the lock is an abort sure not to end another.
-                if interrupt.reason().is_some() && !abort_was_sent {
+                if interrupt.is_some_and(|it| it.reason().is_some()) && !abort_was_sent {
                     retrying::patiently(&self.live, || self.tell(&Command::Abort)).await?;
                     abort_was_sent = true;
                 }

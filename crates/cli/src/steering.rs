@@ -2,9 +2,12 @@
 
 mod wording;
 
-use aws::dispatch::{Command, Standing};
+use std::time::Duration;
+
+use aws::dispatch::{Command, Standing, Starting};
 use jiff::Timestamp;
 use kubernetes::SystemClock;
+use roll::render::printable;
 use roll::report::Phase;
 use roll::{Result, control};
 
@@ -39,8 +42,25 @@ impl Site {
     }
 
     /// Only looks: Ctrl-C ends the watch, and the roll goes on.
-    pub async fn watch(&self, live: &Live) -> Result<Answer> {
+    /// `usual` is the stack that `noderoll start` would have used, which may not exist.
+    pub async fn watch(&self, usual: Option<&Stack>, live: &Live) -> Result<Answer> {
+        let stack = if let Self::Stack(stack) = self { Some(&**stack) } else { usual };
         let mut standing = retrying::briefly(live, || self.standing()).await?;
+        // An execution takes a while to take the lock, and a moment even to be listed.
+        for pause in [Duration::ZERO, POLL] {
+            let Some(stack) = stack.filter(|_| standing.status.running.is_none()) else { break };
+            tokio::time::sleep(pause).await;
+            let Ok(seen) = stack.standing().await else { break };
+            if seen.cluster != standing.cluster {
+                break;
+            }
+            if let Some(Starting { execution, roll_id }) = seen.starting {
+                live.note(&printable(&format!("Roll {roll_id} is starting.")));
+                let report = stack.follow(execution, &roll_id, None).await?;
+                return Ok(Answer::of_report(&report, live.destination()));
+            }
+            standing = seen;
+        }
         let mut watched: Option<String> = None;
         loop {
             if let Some(answer) =
@@ -58,7 +78,7 @@ impl Site {
     }
 
     pub async fn tell(&self, order: Order, live: &Live) -> Result<Answer> {
-        let Standing { cluster, status } = retrying::briefly(live, || self.standing()).await?;
+        let Standing { cluster, status, .. } = retrying::briefly(live, || self.standing()).await?;
         let told = retrying::briefly(live, || self.send(order)).await?;
         Ok(match status.running {
             // Nobody is there to hear it.
@@ -73,7 +93,7 @@ impl Site {
         match self {
             Self::Here { cluster, connection } => {
                 let status = control::status(connection.context(&SystemClock)).await?;
-                Ok(Standing { cluster: cluster.clone(), status })
+                Ok(Standing { cluster: cluster.clone(), status, starting: None })
             }
             Self::Stack(stack) => stack.standing().await,
         }

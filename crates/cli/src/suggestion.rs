@@ -1,23 +1,60 @@
 //! Makes the commands that we suggest reach the same cluster when they are pasted.
 
-use roll::{Outcome, Report};
+use std::path::Path;
 
+use roll::request::{FIELDS, Kind};
+use roll::{Outcome, Report};
+use serde_json::Value;
+
+use crate::arguments::flag_name;
 use crate::connection::{Access, Login};
+use crate::request_text::Fields;
 
 /// The flags that say where a command goes, each with its value. By default there are none.
 #[derive(Clone, Debug, Default)]
 pub struct Destination {
     target: Option<String>,
     access: Vec<String>,
+    /// Only for the commands that take a request.
+    request: Vec<String>,
 }
 
 impl Destination {
     pub fn cluster(name: &str, access: &Access) -> Self {
-        Self { target: Some(flag("--cluster", name)), access: access_flags(access) }
+        Self {
+            target: Some(flag("--cluster", name)),
+            access: access_flags(access),
+            request: Vec::new(),
+        }
     }
 
     pub fn stack(name: &str, access: &Access) -> Self {
-        Self { target: Some(flag("--stack", name)), access: access_flags(access) }
+        Self {
+            target: Some(flag("--stack", name)),
+            access: access_flags(access),
+            request: Vec::new(),
+        }
+    }
+
+    /// `fields` are those that were given as flags.
+    pub fn with_request(mut self, file: Option<&Path>, fields: &Fields) -> Self {
+        self.request.extend(file.map(|it| flag("--request", &it.to_string_lossy())));
+        for field in FIELDS.iter().filter(|it| it.name != "cluster" && it.is_simple()) {
+            let Some(value) = fields.get(field.name) else { continue };
+            let name = format!("--{}", flag_name(field));
+            let text = |it: &Value| it.as_str().map_or_else(|| it.to_string(), str::to_owned);
+            match (field.kind, value) {
+                (Kind::Switch, _) if text(value) == "true" => self.request.push(name),
+                (Kind::Switch, _) => {
+                    self.request.push(flag(&name, &text(value)).replacen(' ', "=", 1))
+                }
+                (_, Value::Array(all)) => {
+                    self.request.extend(all.iter().map(|it| flag(&name, &text(it))))
+                }
+                _ => self.request.push(flag(&name, &text(value))),
+            }
+        }
+        self
     }
 
     /// `noderoll` with these arguments, and with the flags that they lack.
@@ -28,6 +65,13 @@ impl Destination {
             words.extend(self.target.as_deref());
         }
         words.extend(self.access.iter().map(String::as_str).filter(|flag| !has(flag)));
+        // A stack restores by its own request.
+        let is_stack = self.target.as_ref().is_some_and(|it| name_of(it) == "--stack");
+        if matches!(name_of(arguments), "run" | "start" | "plan")
+            || (name_of(arguments) == "restore" && !is_stack)
+        {
+            words.extend(self.request.iter().map(String::as_str).filter(|flag| !has(flag)));
+        }
         words.join(" ")
     }
 

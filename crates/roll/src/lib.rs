@@ -15,6 +15,7 @@ pub mod steps;
 mod world;
 
 pub use decide::fit;
+pub use model::timing::HOOK_ANSWERS;
 pub use model::{
     Class, ClusterSize, Error, Eviction, GroupChange, GroupQuery, InstanceQuery, NodeEvent,
     NodePatch, Patched, Permission, PodQuery, Record, Result, Termination,
@@ -23,4 +24,4 @@ pub use report::{Outcome, Report};
 pub use request::Request;
 pub use state::{Caught, Next, Options, Payload, Predecessor, Step};
 pub use steps::{checkup, control, driver, retry};
-pub use world::{Clock, Cloud, Cluster, Context, Tokens};
+pub use world::{Clock, Cloud, Cluster, Context, Hooks, Tokens};

@@ -6,6 +6,7 @@ mod balancer;
 mod calls;
 mod error;
 mod group;
+mod hook;
 mod names;
 mod needs;
 mod node;
@@ -16,8 +17,8 @@ mod volume;
 mod workload;
 
 pub use self::{
-    alarm::*, balancer::*, calls::*, error::*, group::*, names::*, needs::*, node::*, pod::*,
-    selector::*, volume::*, workload::*,
+    alarm::*, balancer::*, calls::*, error::*, group::*, hook::*, names::*, needs::*, node::*,
+    pod::*, selector::*, volume::*, workload::*,
 };
 
 pub type Labels = std::collections::BTreeMap<String, String>;

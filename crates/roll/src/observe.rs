@@ -8,7 +8,9 @@ use futures::{StreamExt, TryStreamExt, stream};
 use crate::decide::input::{Inventory, PodList, PodSet, Read, Reading, Versions};
 use crate::decide::observed::{Groups, Nodes};
 use crate::model::timing::{SLOW_LIST, has_lasted};
-use crate::model::{GroupName, GroupQuery, InstanceQuery, PodQuery, Result, TemplateRef, Uid};
+use crate::model::{
+    Error, GroupName, GroupQuery, InstanceQuery, PodQuery, Result, TemplateRef, Uid,
+};
 use crate::world::{Cloud, Cluster, Context, PARALLEL_CALLS};
 
 /// Fewer lists than this are never worth joining.
@@ -55,7 +57,7 @@ impl<'a> Observer<'a> {
                 Reading::LaunchFailure(cloud.launch_failure(group, *since).await?)
             }
             Read::Alarms(names) => Reading::Alarms(cloud.alarms(names).await?),
-            Read::Balancers() => Reading::Balancers(cloud.balancers().await?),
+            Read::Balancers(name) => Reading::Balancers(cloud.balancers(name).await?),
             Read::Targets(of) => Reading::Targets(read_all(of, |it| cloud.targets(it)).await?),
             Read::Version() => Reading::Version(cluster.server_version().await?),
             Read::Size() => Reading::Size(cluster.size().await?),
@@ -140,9 +142,14 @@ pub(crate) async fn versions(
     Ok(versions)
 }
 
-async fn inventory(cluster: &dyn Cluster, with_autoscaled: bool) -> Result<Inventory> {
-    let autoscaled =
-        async { if with_autoscaled { cluster.autoscaled().await } else { Ok(Vec::new()) } };
+async fn inventory(cluster: &dyn Cluster, needs_autoscaled: bool) -> Result<Inventory> {
+    let autoscaled = async {
+        match cluster.autoscaled().await {
+            // They only make the plan's advice better.
+            Err(Error::Denied { .. }) if !needs_autoscaled => Ok(Vec::new()),
+            other => other,
+        }
+    };
     let (pods, budgets, workloads, autoscaled, volumes, drivers, daemon_sets) = futures::try_join!(
         cluster.pods(PodQuery::All),
         cluster.budgets(),

@@ -4,62 +4,57 @@ mod amount;
 mod duration;
 mod fields;
 mod forms;
+mod hooks;
 mod key_match;
 mod names;
+mod overrides;
 mod schema;
+mod settings;
 #[cfg(test)]
 mod tests;
 mod window;
 
+use std::borrow::Cow;
+
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use crate::model::{Error, GroupName, Labels, Node, Result, WorkloadId};
+use crate::model::{Error, GroupName, Hook, Program, Result, WorkloadId};
 
 pub use amount::Amount;
 pub use duration::format_duration;
 pub use fields::{FIELDS, Field, Kind};
 pub use key_match::KeyMatch;
+pub use names::matches_pattern;
+pub use overrides::Override;
 pub use schema::schema;
+pub use settings::{BY_GROUP, GroupSettings};
 pub use window::Window;
 
 /// Every payload carries the request, beside a report, within Step Functions' limit.
-const MOST_BYTES: usize = 16 * 1024;
+const MOST_BYTES: usize = 17 * 1024;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {
     pub cluster: String,
-    /// Empty means all.
+    /// Names or patterns. Empty means all.
     pub groups: Vec<GroupName>,
     pub exclude_groups: Vec<GroupName>,
-    pub exclude_node_labels: Vec<KeyMatch>,
-    pub exclude_tags: Vec<KeyMatch>,
-    pub max_node_age: Option<SignedDuration>,
+    pub group_tags: Vec<KeyMatch>,
     pub instances: Vec<String>,
-    pub replace_all: bool,
+    pub only_instances: Vec<String>,
     pub dry_run: bool,
-    pub max_surge: Amount,
-    pub max_unavailable: Amount,
     pub max_total_surge: u32,
     /// `None` means all.
     pub max_parallel_groups: Option<u32>,
-    pub spare_nodes: u32,
-    pub canary: u32,
-    pub bake_time: SignedDuration,
     pub poll_interval: SignedDuration,
-    pub node_ready_timeout: SignedDuration,
-    pub drain_timeout: SignedDuration,
-    pub workload_timeout: SignedDuration,
-    pub on_blocked: OnBlocked,
-    pub delete_empty_dir_data: bool,
-    pub evict_bare_pods: bool,
-    pub delete_local_volumes: bool,
-    pub allow_taints: Vec<String>,
-    pub surge_workloads: bool,
     pub alarms: Vec<String>,
     pub window: Option<Window>,
     pub pause_autoscaler: Option<WorkloadId>,
+    /// Before any override. Rules take a group's own from [`Request::of`].
+    pub defaults: GroupSettings,
+    pub overrides: Vec<Override>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,32 +83,18 @@ impl Request {
             cluster: cluster.to_owned(),
             groups: Vec::new(),
             exclude_groups: Vec::new(),
-            exclude_node_labels: Vec::new(),
-            exclude_tags: Vec::new(),
-            max_node_age: None,
+            group_tags: Vec::new(),
             instances: Vec::new(),
-            replace_all: false,
+            only_instances: Vec::new(),
             dry_run: false,
-            max_surge: Amount::Percent(25),
-            max_unavailable: Amount::Count(0),
             max_total_surge: 50,
             max_parallel_groups: None,
-            spare_nodes: 0,
-            canary: 1,
-            bake_time: SignedDuration::from_mins(2),
             poll_interval: SignedDuration::from_secs(10),
-            node_ready_timeout: SignedDuration::from_mins(15),
-            drain_timeout: SignedDuration::from_mins(15),
-            workload_timeout: SignedDuration::from_mins(10),
-            on_blocked: OnBlocked::Fail,
-            delete_empty_dir_data: true,
-            evict_bare_pods: false,
-            delete_local_volumes: false,
-            allow_taints: Vec::new(),
-            surge_workloads: false,
             alarms: Vec::new(),
             window: None,
             pause_autoscaler: None,
+            defaults: GroupSettings::default(),
+            overrides: Vec::new(),
         }
     }
 
@@ -128,15 +109,79 @@ impl Request {
             request.apply(layer).map_err(Error::BadInput)?;
         }
         request.check_as_a_whole().map_err(Error::BadInput)?;
+        for group in request.overrides.iter().flat_map(|it| &it.groups) {
+            request.check_group(group)?;
+        }
         Ok(request)
     }
 
-    pub(crate) fn excluding_label(&self, node: &Node) -> Option<&KeyMatch> {
-        self.exclude_node_labels.iter().find(|it| it.matches(&node.labels))
+    /// The settings that a group rolls by. Later overrides win.
+    pub fn of(&self, group: &GroupName) -> Cow<'_, GroupSettings> {
+        let own = self.overrides.iter().filter(|it| it.covers(group));
+        own.fold(Cow::Borrowed(&self.defaults), |so_far, it| {
+            Cow::Owned(it.over(so_far.into_owned()))
+        })
     }
 
-    pub(crate) fn excluding_tag(&self, tags: &Labels) -> Option<&KeyMatch> {
-        self.exclude_tags.iter().find(|it| it.matches(tags))
+    /// Whether some group may have such a setting. It should look at one field.
+    pub fn has_any(&self, is_such: impl Fn(&GroupSettings) -> bool) -> bool {
+        is_such(&self.defaults)
+            || self.overrides.iter().any(|it| is_such(&it.over(self.defaults.clone())))
+    }
+
+    /// A group's settings as JSON, less those that have noderoll's own default.
+    pub fn unusual_settings(&self, group: &GroupName) -> Map<String, Value> {
+        let plain = Self::new("");
+        let mut own = Self { defaults: self.of(group).into_owned(), ..plain.clone() };
+        // A command's arguments may hold a secret, and a report is logged and stored.
+        for hook in &mut own.defaults.hooks {
+            if let Program::Command(words) = &mut hook.program {
+                words.truncate(1);
+            }
+        }
+        let unusual = FIELDS.iter().filter(|it| (it.write)(&own) != (it.write)(&plain));
+        unusual.map(|it| (it.name.to_owned(), (it.write)(&own))).collect()
+    }
+
+    /// Every hook with its place, such as `overrides[1].hooks[0]`.
+    pub fn placed_hooks(&self) -> Vec<(String, Hook)> {
+        let overridden = self.overrides.iter().enumerate().map(|(index, it)| {
+            (format!("overrides[{index}]."), it.over(GroupSettings::default()).hooks)
+        });
+        let mut placed = Vec::new();
+        for (place, hooks) in
+            std::iter::once((String::new(), self.defaults.hooks.clone())).chain(overridden)
+        {
+            placed
+                .extend((0..).zip(hooks).map(|(index, it)| (format!("{place}hooks[{index}]"), it)));
+        }
+        placed
+    }
+
+    /// Overrides that are sound each may leave a group unable to move.
+    pub fn check_group(&self, group: &GroupName) -> Result<()> {
+        let is_at_fault =
+            |it: &Override| it.covers(group) && (it.sets("maxSurge") || it.sets("maxUnavailable"));
+        let index = self.overrides.iter().rposition(is_at_fault).unwrap_or_default();
+        self.check_pace(&self.of(group)).map_err(|problem| {
+            let group = forms::quoted(group.as_str());
+            Error::BadInput(format!("overrides[{index}]: for {group}, {problem}"))
+        })
+    }
+
+    fn check_pace(&self, settings: &GroupSettings) -> forms::Parsed<()> {
+        for (name, is_zero) in [
+            ("maxSurge", settings.max_surge.is_zero()),
+            ("maxTotalSurge", self.max_total_surge == 0),
+        ] {
+            if is_zero && settings.max_unavailable.is_zero() {
+                return Err(format!(
+                    "{name} and maxUnavailable are both zero, so no node could be replaced; \
+                     raise one of them"
+                ));
+            }
+        }
+        Ok(())
     }
 
     pub fn closed_window(&self, now: Timestamp) -> Option<&Window> {
@@ -159,12 +204,12 @@ impl Request {
             }
         };
         for (name, value) in entries {
-            let Some(field) = FIELDS.iter().find(|field| field.name == name) else {
+            let Some(field) = Field::named(name) else {
                 let known: Vec<&str> = FIELDS.iter().map(|field| field.name).collect();
                 return Err(forms::unknown_field(name, &known));
             };
             if !value.is_null() {
-                (field.read)(self, value).map_err(|problem| format!("{name}: {problem}"))?;
+                (field.read)(self, value).map_err(|problem| forms::placed(name, problem))?;
             }
         }
         Ok(())
@@ -176,13 +221,14 @@ impl Request {
                         with --cluster"
                 .to_owned());
         }
-        for (name, is_zero) in
-            [("maxSurge", self.max_surge.is_zero()), ("maxTotalSurge", self.max_total_surge == 0)]
-        {
-            if is_zero && self.max_unavailable.is_zero() {
+        self.check_pace(&self.defaults)?;
+        for (name, is_set) in [
+            ("instances", !self.instances.is_empty()),
+            ("replaceAll", self.has_any(|it| it.replace_all)),
+        ] {
+            if is_set && !self.only_instances.is_empty() {
                 return Err(format!(
-                    "{name} and maxUnavailable are both zero, so no node could be replaced; \
-                     raise one of them"
+                    "{name} asks for more nodes than onlyInstances allows; drop one of them"
                 ));
             }
         }

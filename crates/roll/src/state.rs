@@ -4,6 +4,7 @@ mod capacity;
 mod disruption;
 mod drain;
 mod format;
+mod gate;
 mod group;
 mod journal;
 mod losses;
@@ -17,7 +18,8 @@ pub use self::journal::*;
 pub use self::payload::*;
 pub use self::target::*;
 pub(crate) use self::{
-    capacity::*, disruption::*, drain::*, group::*, losses::*, member::*, roll::*, workload::*,
+    capacity::*, disruption::*, drain::*, gate::*, group::*, losses::*, member::*, roll::*,
+    workload::*,
 };
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -24,6 +24,7 @@ pub mod checkup;
 pub mod control;
 mod drain;
 pub mod driver;
+mod hooks;
 mod nodes;
 mod preflight;
 mod prelude;
@@ -41,7 +42,8 @@ pub use crate::decide::preflight::rights::permissions;
 
 use self::capacity::{apply_replicas, hold_levels, validate};
 use self::drain::cordon_and_drain;
-use self::nodes::{mark_nodes, rejoin_balancers};
+use self::hooks::ask_hooks;
+use self::nodes::{find_more_balancers, mark_nodes, rejoin_balancers};
 use self::prelude::*;
 use self::survey::survey;
 use self::terminate::terminate_emptied;
@@ -65,7 +67,7 @@ pub async fn run(step: Step, context: Context<'_>, payload: Payload) -> Result<P
     }
 }
 
-/// Holds each group at its level, protects its instances and marks its nodes.
+/// Holds each group at its level, protects its instances, marks its nodes and asks their hooks.
 async fn scale_up(run: &mut Runner<'_>) -> Result<()> {
     ask!(run, target::follow_targets()).await?;
     decide!(run, stages::advance_stages()).await?;
@@ -77,7 +79,9 @@ async fn scale_up(run: &mut Runner<'_>) -> Result<()> {
     hold_levels(run).await?;
     decide!(run, ties::note_ties()).await?;
     mark_nodes(run).await?;
-    rejoin_balancers(run).await
+    rejoin_balancers(run).await?;
+    find_more_balancers(run).await?;
+    ask_hooks(run).await
 }
 
 /// Decides which new nodes are usable, and runs the canary and the alarms.

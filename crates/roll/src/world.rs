@@ -2,9 +2,11 @@
 
 mod cloud;
 mod cluster;
+mod hooks;
 
 pub use self::cloud::Cloud;
 pub use self::cluster::{Cluster, Tokens};
+pub use self::hooks::Hooks;
 
 use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
@@ -23,6 +25,7 @@ pub trait Clock {
 pub struct Context<'a> {
     pub cloud: &'a dyn Cloud,
     pub cluster: &'a dyn Cluster,
+    pub hooks: &'a dyn Hooks,
     pub clock: &'a dyn Clock,
     /// After this time the step starts no further work, and leaves it to the next one.
     pub deadline: Option<Timestamp>,

@@ -20,7 +20,8 @@ const ROOMS: [(&str, &[&str]); 10] = [
         &["model", "request", "report", "state", "decide", "render", "world", "observe", "execute"],
     ),
 ];
-const WRITES: [&str; 10] = [
+const WRITES: [&str; 11] = [
+    "hooks.ask(",
     "cloud.change_group(",
     "cloud.terminate(",
     "cloud.launch_in_zone(",

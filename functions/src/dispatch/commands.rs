@@ -1,7 +1,7 @@
 //! Answers `noderoll --stack`, for people who have AWS credentials and no way into the cluster.
 
 use aws::Started;
-use aws::dispatch::{Checkup, Command, Followed, Launch, Order, Planned, Standing, Told};
+use aws::dispatch::{Checkup, Command, Followed, Launch, Order, Planned, Standing, Starting, Told};
 use jiff::Timestamp;
 use roll::report::{EXIT_NEEDS_RESTORE, Phase};
 use roll::{Class, Error, Options, Outcome, Payload, Report, Result, control};
@@ -27,7 +27,12 @@ pub async fn answer(
         }
         Command::Start(order) => launch(clients, name("start"), &order, false).await,
         Command::Restore(order) => launch(clients, name("restore"), &order, true).await,
-        Command::Status => Ok(json!(Standing { cluster, status: status(clients).await? })),
+        Command::Status => {
+            let status = status(clients).await?;
+            let starting =
+                if status.running.is_none() { starting(clients, &status).await? } else { None };
+            Ok(json!(Standing { cluster, status, starting }))
+        }
         Command::Pause | Command::Resume | Command::Abort => {
             let connection = clients.connect().await?;
             let context = clients.context(&connection, deadline);
@@ -56,6 +61,14 @@ fn report_of(clients: &Clients, roll_id: &str, error: Error) -> Result<Report> {
 async fn status(clients: &Clients) -> Result<roll::report::Status> {
     let cluster = clients.connect().await?;
     control::status(clients.context(&cluster, None)).await
+}
+
+/// Not the execution that has just released the lock.
+async fn starting(clients: &Clients, status: &roll::report::Status) -> Result<Option<Starting>> {
+    let last = status.last_report.as_ref().map(|it| it.roll_id.as_str());
+    let running = clients.executions.running().await?;
+    let mut others = running.into_iter().filter(|it| Some(it.name.as_str()) != last);
+    Ok(others.next().map(|it| Starting { execution: it.arn, roll_id: it.name }))
 }
 
 async fn plan(clients: &Clients, order: &Order, deadline: Option<Timestamp>) -> Result<Report> {

@@ -3,7 +3,7 @@
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use roll::model::{Group, GroupName, InstanceFacts, InstanceId};
@@ -61,14 +61,17 @@ fn overdue_groups(
     facts: &[InstanceFacts],
     now: Timestamp,
 ) -> Vec<GroupName> {
-    let is_overdue = |instance: &&InstanceFacts| {
-        request.max_node_age.is_some_and(|age| now.duration_since(instance.launched_at) > age)
-            && !request.exclude_tags.iter().any(|tag| tag.matches(&instance.tags))
-    };
-    let overdue: BTreeSet<&InstanceId> =
-        facts.iter().filter(is_overdue).map(|instance| &instance.id).collect();
+    let facts: BTreeMap<_, _> = facts.iter().map(|instance| (&instance.id, instance)).collect();
     let has_one = |group: &&Group| {
-        group.instances.iter().any(|it| it.state.is_live() && overdue.contains(&it.id))
+        let settings = request.of(&group.name);
+        let is_overdue = |instance: &&InstanceFacts| {
+            settings.max_node_age.is_some_and(|age| now.duration_since(instance.launched_at) > age)
+                && settings.excluding_tag(&instance.tags).is_none()
+        };
+        group
+            .instances
+            .iter()
+            .any(|it| it.state.is_live() && facts.get(&it.id).is_some_and(is_overdue))
     };
     groups.iter().filter(has_one).map(|group| group.name.clone()).collect()
 }

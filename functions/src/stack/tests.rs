@@ -10,6 +10,7 @@ pub fn stack(default_request: &str) -> Stack {
         topic_arn: "arn:aws:sns:eu-west-1:111122223333:rolls".to_owned(),
         template_change_trigger: true,
         max_node_age: None,
+        hook_functions: vec!["arn:aws:lambda:eu-west-1:111122223333:function:check-*".to_owned()],
     }
 }
 
@@ -17,7 +18,10 @@ pub fn stack(default_request: &str) -> Stack {
 fn the_input_overrides_the_defaults_field_by_field() {
     let stack = stack(r#"{"canary": 2, "spareNodes": 3}"#);
     let request = stack.request(&json!({ "canary": 0 })).unwrap();
-    assert_eq!((request.cluster.as_str(), request.canary, request.spare_nodes), ("prod", 0, 3));
+    assert_eq!(
+        (request.cluster.as_str(), request.defaults.canary, request.defaults.spare_nodes),
+        ("prod", 0, 3)
+    );
 }
 
 #[test]
@@ -40,6 +44,29 @@ fn a_mistake_is_blamed_on_the_defaults_only_if_it_is_theirs() {
 fn no_default_keeps_a_restore_from_acting() {
     assert_eq!(stack("{").request_to_restore().cluster, "prod");
     assert!(!stack(r#"{"dryRun": true}"#).request_to_restore().dry_run);
+}
+
+#[test]
+fn a_hook_has_to_be_a_listed_function() {
+    let refusal = |kind: &str, name: &str| {
+        let overrides = json!({"groups": "db", "hooks": {"at": "beforeDrain", kind: name}});
+        stack("{}").request(&json!({"overrides": overrides})).err().map(|it| it.to_string())
+    };
+    for listed in [
+        "check-db",
+        "111122223333:function:check-db",
+        "arn:aws:lambda:eu-west-1:111122223333:function:check-db:live",
+    ] {
+        assert_eq!(refusal("function", listed), None);
+    }
+    for other in ["wipe-db", "444455556666:function:check-db"] {
+        let message = refusal("function", other).unwrap();
+        assert!(
+            message.starts_with("overrides[0].hooks[0].function: the stack may not"),
+            "{message}"
+        );
+    }
+    assert!(refusal("command", "check-db").unwrap().starts_with("overrides[0].hooks[0].command: "));
 }
 
 #[test]

@@ -14,6 +14,19 @@ pub enum BalancerKind {
     Classic,
 }
 
+/// That of every cluster.
+pub const VPC: &str = "vpc-0a1b2c3d4e5f60718";
+const NETWORK_LINGERS: SignedDuration = SignedDuration::from_mins(2);
+/// An account's reads: 40 at once, then 10 a second.
+const READ_GAP: SignedDuration = SignedDuration::from_millis(100);
+const READS_AT_ONCE: i32 = 40;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    Application,
+    Network,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Balancer {
     /// A target group's ARN or a classic one's name. Set by `Account::add_balancer`.
@@ -21,6 +34,9 @@ pub struct Balancer {
     pub name: String,
     pub kind: BalancerKind,
     pub port: u16,
+    pub vpc: String,
+    /// The kind of load balancer that a target group belongs to, if any.
+    pub owner: Option<Owner>,
     /// How long a target must pass its check to count as healthy.
     pub health_delay: SignedDuration,
     pub deregistration_delay: SignedDuration,
@@ -53,6 +69,10 @@ pub(crate) struct Balancers {
     all: BTreeMap<String, (Balancer, BTreeMap<String, Target>)>,
     /// When an instance last began to pass its check; `None` while it fails.
     passing_since: BTreeMap<String, Option<Timestamp>>,
+    /// When an instance last stopped being a healthy target of a network load balancer.
+    left_network_at: BTreeMap<String, Timestamp>,
+    /// When the reads so far will have been refilled; Classic's come second.
+    refilled_at: [Timestamp; 2],
 }
 
 impl Balancer {
@@ -62,6 +82,8 @@ impl Balancer {
             name: name.to_owned(),
             kind,
             port: 30080,
+            vpc: VPC.to_owned(),
+            owner: Some(Owner::Application),
             health_delay: SignedDuration::from_secs(30),
             deregistration_delay: SignedDuration::from_secs(300),
             tags: BTreeMap::new(),
@@ -180,6 +202,25 @@ impl Account {
         })
     }
 
+    /// From a network load balancer that it has left, however short the deregistration delay.
+    pub fn gets_new_connections(&self, instance: &str) -> bool {
+        self.balancers
+            .left_network_at
+            .get(instance)
+            .is_some_and(|at| self.now < *at + NETWORK_LINGERS)
+    }
+
+    /// Takes one read out of the account's allowance. Returns whether there was one.
+    pub fn allows_balancer_read(&mut self, classic: bool) -> bool {
+        let refilled_at = &mut self.balancers.refilled_at[usize::from(classic)];
+        let after = (*refilled_at).max(self.now) + READ_GAP;
+        let is_allowed = after <= self.now + READ_GAP * READS_AT_ONCE;
+        if is_allowed {
+            *refilled_at = after;
+        }
+        is_allowed
+    }
+
     pub fn describe_target_groups(
         &self,
         arns: &[String],
@@ -240,6 +281,10 @@ impl Account {
     pub fn deregister_targets(&mut self, id: &str, instances: &[String]) -> Result<(), ApiError> {
         self.balancer(id)?;
         for instance in instances {
+            let is_network = self.balancer(id)?.owner == Some(Owner::Network);
+            if is_network && self.target_state(id, instance) == Some(TargetState::Healthy) {
+                self.balancers.left_network_at.insert(instance.clone(), self.now);
+            }
             self.balancers.deregister(id, instance, self.now);
             let group = self.instance(instance).and_then(|it| self.group(&it.group));
             if group.is_some_and(|group| {

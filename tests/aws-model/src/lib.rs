@@ -45,7 +45,7 @@ mod tests;
 pub use account::{ACCOUNT_ID, Account};
 pub use activities::{Activity, ActivityStatus};
 pub use alarms::{Alarm, AlarmKind, AlarmState};
-pub use balancers::{Balancer, BalancerKind, TargetHealth, TargetState};
+pub use balancers::{Balancer, BalancerKind, Owner, TargetHealth, TargetState, VPC};
 pub use error::ApiError;
 pub use group::{Group, InstanceRefresh, LaunchSource, MixedPolicy, Override, PROCESSES, Tag};
 pub use group_writes::GroupUpdate;

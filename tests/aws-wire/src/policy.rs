@@ -67,6 +67,14 @@ pub fn needs(account: &Account, request: &AwsRequest) -> Vec<Need> {
         ("eks", _) if request.operation == "DescribeCluster" => {
             vec![own(arn(format!("cluster/{}", request.segment(1))))]
         }
+        ("lambda", _) if request.segment(3) == "invocations" => {
+            let name = request.segment(2);
+            vec![own(if name.starts_with("arn:") {
+                Some(name)
+            } else {
+                arn(format!("function:{name}"))
+            })]
+        }
         ("cloudwatch", _) => {
             let names = request.list("AlarmNames.member");
             let composite =

@@ -53,7 +53,7 @@ impl Case {
 
     /// The least that canaries add: one group's goes first, and then all the others' at once.
     fn canary_seconds(&self) -> f64 {
-        let bake = Request::new(CLUSTER).bake_time.as_secs_f64();
+        let bake = Request::new(CLUSTER).defaults.bake_time.as_secs_f64();
         f64::from(self.groups.min(2)) * (f64::from(BOOT + POD_START) + bake)
     }
 }

@@ -40,6 +40,10 @@ pub enum Call {
         replicas: u32,
     },
     WriteRecord,
+    AskHook {
+        hook: String,
+        node: NodeName,
+    },
 }
 
 impl Call {
@@ -57,11 +61,12 @@ impl Call {
             Self::DeletePod(_) => "delete_pod",
             Self::SetReplicas { .. } => "set_replicas",
             Self::WriteRecord => "write_record",
+            Self::AskHook { .. } => "ask",
         }
     }
 
     pub fn is_write(&self) -> bool {
-        !matches!(self, Self::ReadAws(_) | Self::ReadCluster(_))
+        !matches!(self, Self::ReadAws(_) | Self::ReadCluster(_) | Self::AskHook { .. })
     }
 
     /// A write to anything but the journal and the event log.
@@ -127,6 +132,7 @@ impl fmt::Display for Call {
                 }
                 Ok(())
             }
+            Self::AskHook { hook, node } => write!(f, " {hook} {node}"),
             Self::Evict(pod) | Self::DeletePod(pod) => write!(f, " {pod}"),
             Self::SetReplicas { workload, replicas } => write!(f, " {workload} {replicas}"),
             Self::ReadAws(_) | Self::ReadCluster(_) | Self::RecordEvent | Self::WriteRecord => {

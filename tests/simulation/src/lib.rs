@@ -47,4 +47,4 @@ pub use scene::{
     BalancerSpec, CLUSTER, GroupSpec, Launch, RequestSpec, WorldBuilder, balancer, group,
     production, request, zone,
 };
-pub use world::{Costs, Detail, Digest, Fault, Recorded, RunId, Terminated, World, Write};
+pub use world::{Asked, Costs, Detail, Digest, Fault, Recorded, RunId, Terminated, World, Write};

@@ -11,6 +11,8 @@ mod gates;
 mod losses;
 mod pace;
 mod pods;
+mod terms;
+mod turns;
 
 #[cfg(test)]
 mod tests;
@@ -27,10 +29,11 @@ use roll::report::Note;
 use self::books::Book;
 use self::canary::Canary;
 use self::pace::Away;
+pub(crate) use self::terms::Terms;
 use crate::agenda::seconds;
 use crate::cluster::NodeState;
 use crate::world::{Caller, Fleet};
-use crate::{Call, MemoryCluster};
+use crate::{Asked, Call, MemoryCluster};
 
 const READ_LAG: SignedDuration = seconds(10);
 
@@ -62,6 +65,12 @@ impl<'a> View<'a> {
 
     fn instance_of(self, node: &NodeName) -> Option<&'a Instance> {
         self.account.instance(self.fleet.instances.get(node)?)
+    }
+
+    /// Empty for a node that is in no group.
+    fn group_of(self, node: &NodeName) -> &'a str {
+        let machine = self.fleet.instances.get(node).and_then(|it| self.fleet.machines.get(it));
+        machine.map_or("", |it| &it.group)
     }
 
     /// The instance that a call cordons, takes out of a load balancer or terminates.
@@ -136,6 +145,10 @@ pub(crate) struct Referee {
     notes: Vec<Note>,
     notes_were_cut: bool,
     unexplained_since: Option<Timestamp>,
+    /// Every call that reached a hook.
+    pub asked: Vec<Asked>,
+    /// When a pod of each node was last evicted, or made up for, in this roll.
+    moved_at: BTreeMap<NodeName, Timestamp>,
     /// A cordon may then come long after its drain began.
     pub refused_a_mark: bool,
 }
@@ -195,6 +208,9 @@ impl Referee {
             self.acted_since.get_or_insert(caller.since);
             self.unexplained_since = None;
         }
+        if caller.step == Step::Restore {
+            self.moved_at.clear();
+        }
         if call.changes_capacity() && !caller.has_claimed.get() {
             let detail = format!("#{} sent {call}", caller.invocation);
             self.blow("promise 4: capacity changed with no journal write before it", detail);
@@ -207,6 +223,7 @@ impl Referee {
             _ => {}
         }
         if let Some(instance) = view.instance_in(call) {
+            self.check_turn(view, caller, call, instance);
             self.check_gates(view, caller, call, instance);
             self.check_canary(view, caller, call, instance, before);
         }

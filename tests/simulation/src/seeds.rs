@@ -1,6 +1,7 @@
 //! One seed fixes a world, a request, the faults and the other actors, and so a whole story.
 
 mod actors;
+mod by_group;
 mod story;
 mod workloads;
 
@@ -47,7 +48,8 @@ pub struct Verdict {
 
 /// Everything that a long enough range of seeds must have met.
 pub fn expected_in_tally() -> Vec<&'static str> {
-    let faults = Fault::ALL.into_iter().map(Fault::name).chain([STALE_READS]);
+    let faults =
+        Fault::ALL.into_iter().map(Fault::name).chain([STALE_READS]).chain(by_group::ANSWERS);
     faults.chain(actors::ALL.iter().map(|(name, _)| *name)).chain(ENDINGS).collect()
 }
 
@@ -75,6 +77,7 @@ fn verdict(seed: u64, detail: Detail, is_digested: bool) -> Verdict {
 
     let played = catch_unwind(AssertUnwindSafe(|| {
         let calm_at = world.now() + seconds(rng.i64(60..=story.expected_seconds()));
+        by_group::answer_hooks(&mut world, story.has_moody_hooks, calm_at);
         if story.has_faults {
             let faults = inject_faults(&mut world, &mut rng);
             setting.extend(faults.into_iter().filter(|_| detail > Detail::Silent));
@@ -247,7 +250,7 @@ fn is_doomed(world: &World, story: &Story) -> bool {
         pods.iter().any(|pod| pod.ready && pod.annotations.contains_key(DO_NOT_EVICT))
     };
     story.actors == 0
-        && story.first_request.on_blocked_is("fail")
+        && !["skip", "force"].iter().any(|it| story.first_request.on_blocked_is(it))
         && story.is_first_request_plain
         && outdated(world, story).iter().any(is_pinned_down)
 }

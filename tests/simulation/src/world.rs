@@ -9,6 +9,7 @@ mod executor;
 mod faults;
 mod fleet;
 mod history;
+mod hooks;
 mod levers;
 mod machine;
 mod observations;
@@ -26,7 +27,9 @@ pub(crate) use executor::Caller;
 pub use faults::Fault;
 pub(crate) use fleet::Fleet;
 pub use history::{Costs, Detail, Terminated, Write};
+pub use hooks::Asked;
 pub use machine::RunId;
+pub(crate) use observations::is_outdated;
 pub use recording::Recorded;
 
 use self::calls::Flight;
@@ -67,6 +70,7 @@ pub struct World {
     runs: Vec<Run>,
     invocations: BTreeMap<u64, Invocation>,
     faults: Faults,
+    hooks: Option<hooks::Behaviour>,
     triggers: Vec<(Condition, Action)>,
 }
 
@@ -86,6 +90,7 @@ impl World {
             runs: Vec::new(),
             invocations: BTreeMap::new(),
             faults: Faults::default(),
+            hooks: None,
             triggers: Vec::new(),
         }
     }

@@ -1,10 +1,13 @@
 //! The part of the simulation that is quick enough for every change.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::thread;
 
 use roll::Outcome;
+use roll::model::{HookAnswer, HookPoint};
+use serde_json::json;
 use simulation::{
     Detail, Fault, RequestSpec, World, daemon_set, deployment, group, request, seeds, stateful_set,
 };
@@ -110,6 +113,42 @@ fn a_roll_that_dies_at_any_call_is_finished_by_the_next() {
         );
         assert_eq!(world.outdated_nodes("web"), Vec::<String>::new(), "{death:?}");
         assert!(world.peak_instances("web") <= 9, "{death:?} led to a second surge");
+    });
+}
+
+/// The system group, and then `web` with a pause and a hook at each point that first says to wait.
+fn in_turns() -> (World, RequestSpec) {
+    let mut world = World::builder()
+        .group(group("web").outdated_nodes(2).current_nodes(4).boot_time("10s"))
+        .group(group("system-7f3a").outdated_nodes(1).boot_time("10s"))
+        .workload(
+            stateful_set("shop/db").replicas(2).on_nodes(&["web-1", "web-2"]).startup_time("1s"),
+        )
+        .build();
+    world.answer_hooks(|world, _, question| {
+        let is_first = world.hook_calls().iter().all(|it| it.question != *question);
+        if is_first { HookAnswer::Wait("not yet".to_owned()) } else { HookAnswer::Proceed }
+    });
+    let hooks = HookPoint::ALL.map(|at| json!({"at": at, "function": "check"}));
+    let web = json!({"groups": "w*", "order": 1, "pauseBetweenNodes": "40s", "hooks": hooks});
+    (world, quick().overrides(json!([web])))
+}
+
+#[test]
+fn order_pauses_and_hooks_hold_across_a_death_at_any_call() {
+    let (world, request) = in_turns();
+    for_each(&deaths(world, request.clone()), |death| {
+        let (mut world, _) = in_turns();
+        die_and_rerun(&mut world, &request, *death);
+        let order: Vec<_> = world.terminations().iter().map(|it| it.group.as_str()).collect();
+        assert_eq!(order, ["system-7f3a", "web", "web"], "{death:?}");
+        let [first, second] = world.evictions() else {
+            panic!("{death:?}: {:?}", world.evictions())
+        };
+        assert!(second.at.duration_since(first.at).as_secs() > 40, "{death:?}");
+        let passed = world.hook_calls().iter().filter(|it| it.answer == HookAnswer::Proceed);
+        let passed: BTreeSet<_> = passed.map(|it| (it.question.at, &it.question.node)).collect();
+        assert_eq!(passed.len(), 6, "{death:?}");
     });
 }
 

@@ -11,12 +11,12 @@ use crate::request_text::Fields;
 pub struct FieldFlags(pub Fields);
 
 fn flagged_fields() -> impl Iterator<Item = &'static Field> {
-    // Every command has --cluster, and a window is an object.
-    FIELDS.iter().filter(|field| field.name != "cluster" && field.kind != Kind::Window)
+    // Every command has --cluster, and an object has no flag.
+    FIELDS.iter().filter(|field| field.name != "cluster" && field.is_simple())
 }
 
 /// `maxSurge` becomes `max-surge`.
-fn flag_name(field: &Field) -> String {
+pub fn flag_name(field: &Field) -> String {
     let mut name = String::new();
     for letter in field.name.chars() {
         if letter.is_ascii_uppercase() {
@@ -35,7 +35,7 @@ fn flag(field: &Field) -> Arg {
         .help(format!("{} [default: {}]", field.help, field.default))
         .help_heading("Request");
     match field.kind {
-        Kind::Text | Kind::Window => flag.value_name("NAME"),
+        Kind::Text | Kind::Window | Kind::Hooks | Kind::Overrides => flag.value_name("NAME"),
         Kind::List => flag.value_name("A,B").value_delimiter(',').action(ArgAction::Append),
         Kind::Switch => flag
             .value_name("BOOL")
@@ -43,6 +43,7 @@ fn flag(field: &Field) -> Arg {
             .require_equals(true)
             .default_missing_value("true"),
         Kind::Count => flag.value_name("N"),
+        Kind::Integer => flag.value_name("N").allow_negative_numbers(true),
         Kind::Amount => flag.value_name("N|N%"),
         Kind::Duration => flag.value_name("DURATION"),
         Kind::Choice(choices) => flag.value_name("CHOICE").value_parser(choices.to_vec()),

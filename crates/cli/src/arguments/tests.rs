@@ -1,6 +1,6 @@
 use clap::CommandFactory;
 use roll::Request;
-use roll::request::{FIELDS, Kind};
+use roll::request::FIELDS;
 use serde_json::{Value, json};
 
 use super::*;
@@ -36,7 +36,7 @@ fn every_simple_field_has_a_flag() {
     let mut command = Arguments::command();
     command.build();
     let run = command.find_subcommand("run").unwrap();
-    for field in FIELDS.iter().filter(|field| field.kind != Kind::Window) {
+    for field in FIELDS.iter().filter(|field| field.is_simple()) {
         assert!(run.get_arguments().any(|flag| flag.get_id() == field.name), "{}", field.name);
     }
 }

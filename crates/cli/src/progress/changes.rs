@@ -14,7 +14,7 @@ pub fn lines(before: Option<&Progress>, now: &Progress, destination: &Destinatio
 
     if before.is_none_or(|before| before.phase != now.phase || before.ending != now.ending) {
         let why = now.ending.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
-        lines.push(format!("roll {} is {}{why}", now.roll_id, words::phase(now.phase)));
+        lines.push(format!("roll {} is {}{why}", now.roll_id, words::phase(now)));
     }
     for group in &now.groups {
         if before.is_none_or(|before| !before.groups.contains(group)) {

@@ -36,7 +36,7 @@ pub fn lines(
     let mut lines = vec![format!(
         "{} is {}: {} of {} nodes replaced after {}",
         printable(cluster),
-        words::phase(progress.phase),
+        words::phase(progress),
         total(|group| group.replaced),
         total(|group| group.outdated),
         words::span(now.duration_since(progress.started_at)),

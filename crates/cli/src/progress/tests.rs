@@ -34,6 +34,7 @@ pub fn progress(nodes: u32) -> Progress {
     Progress {
         roll_id: "cli-1".to_owned(),
         phase: Phase::Rolling,
+        finishing: false,
         started_at: now() - SignedDuration::from_secs(250),
         heartbeat: now(),
         ending: None,

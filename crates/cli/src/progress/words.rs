@@ -1,14 +1,15 @@
 //! The phrases that displays and answers share.
 
 use jiff::{SignedDuration, Timestamp};
-use roll::report::{GroupProgress, Phase, Stage};
+use roll::report::{GroupProgress, Phase, Progress, Stage};
 
 use crate::suggestion::Destination;
 
-pub fn phase(phase: Phase) -> &'static str {
-    match phase {
+pub fn phase(progress: &Progress) -> &'static str {
+    match progress.phase {
         Phase::Rolling => "rolling",
         Phase::Paused => "paused",
+        Phase::Restoring if progress.finishing => "finishing",
         Phase::Restoring => "restoring",
         Phase::Abandoned => "abandoned",
     }

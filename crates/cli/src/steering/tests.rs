@@ -7,7 +7,7 @@ use crate::progress::tests::{now, prod, progress};
 fn standing(running: Option<Progress>, last: Option<(&str, Outcome)>) -> Standing {
     let last_report =
         last.map(|(id, outcome)| Report::new(id, "prod", outcome, "It ended.".to_owned(), now()));
-    Standing { cluster: "prod".to_owned(), status: Status { running, last_report } }
+    Standing { cluster: "prod".to_owned(), status: Status { running, last_report }, starting: None }
 }
 
 fn exit_of_watch(standing: &Standing, watched: Option<&str>) -> Option<u8> {

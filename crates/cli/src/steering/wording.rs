@@ -14,7 +14,7 @@ use crate::progress::words;
 use crate::suggestion::Destination;
 
 pub fn status(standing: &Standing, destination: &Destination, now: Timestamp) -> Answer {
-    let Standing { cluster, status } = standing;
+    let Standing { cluster, status, .. } = standing;
     let text = match (&status.running, &status.last_report) {
         (Some(progress), _) => format!(
             "{}\n\nRoll {} was last heard from {} ago.\n{}",
@@ -23,17 +23,15 @@ pub fn status(standing: &Standing, destination: &Destination, now: Timestamp) ->
             words::span(now.duration_since(progress.heartbeat)),
             next_step(progress.phase, destination),
         ),
-        (None, Some(report)) => format!(
-            "{} The last one, {}, ended at {}:\n\n{}",
-            nothing_runs(cluster),
-            printable(&report.roll_id),
-            words::moment(report.ended_at),
-            destination.complete_report(report),
+        (None, _) if let Some(it) = &standing.starting => format!(
+            "Roll {} is starting.\n{}",
+            printable(&it.roll_id),
+            words::how_to_follow(destination)
         ),
+        (None, Some(report)) => last_roll(cluster, report, destination),
         (None, None) => nothing_runs(cluster),
     };
-    let json =
-        json!({"cluster": cluster, "running": status.running, "lastReport": status.last_report});
+    let json = json!({"cluster": cluster, "running": status.running, "lastReport": status.last_report, "starting": standing.starting.as_ref().map(|it| &it.roll_id)});
     Answer::new(text, &json, 0)
 }
 
@@ -43,15 +41,22 @@ pub fn end_of_watch(
     watched: Option<&str>,
     destination: &Destination,
 ) -> Option<Answer> {
-    let Standing { cluster, status } = standing;
+    let Standing { cluster, status, .. } = standing;
     let running = status.running.as_ref();
     let is_watched = |roll_id: &str| watched == Some(roll_id);
     let has_ended = |report: &Report| match running {
-        None => watched.is_none() || is_watched(&report.roll_id),
+        None => is_watched(&report.roll_id),
         // The next roll has begun since the last look.
         Some(next) => is_watched(&report.roll_id) && !is_watched(&next.roll_id),
     };
     let report = match (running, &status.last_report) {
+        (None, Some(report)) if watched.is_none() => {
+            return Some(Answer::new(
+                last_roll(cluster, report, destination),
+                report,
+                report.exit_code,
+            ));
+        }
         (_, Some(report)) if has_ended(report) => report.clone(),
         (Some(progress), _) if progress.phase == Phase::Abandoned => {
             return Some(abandoned(progress, cluster, destination));
@@ -110,6 +115,16 @@ pub fn abandoned(progress: &Progress, cluster: &str, destination: &Destination) 
     Answer::of_report(&report, destination)
 }
 
+fn last_roll(cluster: &str, report: &Report, destination: &Destination) -> String {
+    format!(
+        "{} The last one, {}, ended at {}:\n\n{}",
+        nothing_runs(cluster),
+        printable(&report.roll_id),
+        words::moment(report.ended_at),
+        destination.complete_report(report),
+    )
+}
+
 fn nothing_runs(cluster: &str) -> String {
     format!("No roll is running on {}.", printable(cluster))
 }
@@ -123,8 +138,8 @@ fn next_step(phase: Phase, destination: &Destination) -> String {
         ),
         Phase::Paused => format!("To go on: {}", destination.command("resume")),
         Phase::Restoring => words::how_to_follow(destination),
-        Phase::Abandoned => {
-            destination.complete("Undo it with `noderoll restore`, or go on with `noderoll run`.")
-        }
+        Phase::Abandoned => destination.complete(
+            "Undo it with `noderoll restore`, or go on by giving its request to `noderoll run`.",
+        ),
     }
 }

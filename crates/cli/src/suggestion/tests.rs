@@ -59,3 +59,23 @@ fn the_command_that_aborted_a_roll_is_no_suggestion() {
     let report = Report::new("id", "prod", Outcome::Aborted, summary, Timestamp::now());
     assert_eq!(Destination::cluster("prod", &with_profile()).complete_report(&report), report);
 }
+
+#[test]
+fn a_suggested_roll_keeps_the_request_and_other_commands_do_not_get_it() {
+    let flags = serde_json::json!({"groups": ["web-*", "db"], "order": "-1", "maxSurge": 2, "replaceAll": "true", "deleteEmptyDirData": false});
+    let with = |it: Destination| {
+        it.with_request(Some(Path::new("my roll.yaml")), flags.as_object().unwrap())
+    };
+    let request = "--request 'my roll.yaml' --groups 'web-*' --groups db --replace-all --order=-1 --max-surge 2 --delete-empty-dir-data=false";
+    let here = with(Destination::cluster("prod", &Access::default()));
+    assert_eq!(
+        here.command("run --take-over"),
+        format!("noderoll run --take-over --cluster prod {request}")
+    );
+    assert_eq!(here.command("restore"), format!("noderoll restore --cluster prod {request}"));
+    assert_eq!(here.command("status --watch"), "noderoll status --watch --cluster prod");
+    assert_eq!(
+        with(Destination::stack("ours", &Access::default())).command("restore"),
+        "noderoll restore --stack ours"
+    );
+}

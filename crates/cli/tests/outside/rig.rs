@@ -77,6 +77,7 @@ fn running() -> Status {
     let progress = Progress {
         roll_id: "roll-1".to_owned(),
         phase: Phase::Rolling,
+        finishing: false,
         started_at: Timestamp::now(),
         heartbeat: Timestamp::now(),
         ending: None,

@@ -31,6 +31,7 @@ pub enum Action {
     },
     Scale(Scaled),
     ScaleBack(Scaled),
+    Ask(Hook, HookQuestion),
 }
 
 impl Action {
@@ -40,7 +41,7 @@ impl Action {
         match self {
             Self::Resize(..) | Self::Launch(..) | Self::Terminate { .. } => true,
             Self::Change(..) | Self::Register(_) | Self::Deregister(_) | Self::Mark { .. } => false,
-            Self::Evict { .. } | Self::Scale(_) | Self::ScaleBack(_) => false,
+            Self::Evict { .. } | Self::Scale(_) | Self::ScaleBack(_) | Self::Ask(..) => false,
         }
     }
 }
@@ -52,6 +53,7 @@ pub enum Answer {
     AlreadyGone,
     /// As it is afterwards, patched or not.
     Node(Option<Box<Node>>),
+    Hook(HookAnswer),
 }
 
 #[derive(Debug, PartialEq)]

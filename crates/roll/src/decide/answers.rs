@@ -1,6 +1,7 @@
 //! Takes in a call's answer: confirms the intent, retracts it, or leaves it for readings to settle.
 
 use crate::decide::action::{Action, Answer, Effect};
+use crate::decide::hooks::note_answer;
 use crate::decide::pods::pod_loss;
 use crate::decide::prelude::*;
 
@@ -72,6 +73,9 @@ fn confirm(
         }
         (Action::Evict { pod, .. }, _) => {
             roll.disruption_mut(pod).into_iter().for_each(|it| it.progress_at = now);
+        }
+        (Action::Ask(hook, question), Answer::Hook(answer)) => {
+            note_answer(roll, out, hook, question, answer, now)
         }
         (Action::Scale(scaled), _) => {
             let planned = roll.scaled.iter_mut().find(|it| *it == scaled);

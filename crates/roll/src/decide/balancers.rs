@@ -1,5 +1,7 @@
 //! Takes a node out of the load balancers that target it, without taking their last healthy target.
 
+pub mod search;
+
 use crate::decide::draining::DrainingNode;
 use crate::decide::marks::patch::EXCLUDED_FROM_BALANCERS;
 use crate::decide::prelude::*;
@@ -29,10 +31,6 @@ impl Targets {
         let all =
             self.0.iter().flat_map(|(balancer, all)| all.iter().map(move |it| (balancer, it)));
         all.filter(move |(_, target)| target.instance == *instance)
-    }
-
-    pub fn has(&self, instance: &InstanceId) -> bool {
-        self.of(instance).next().is_some()
     }
 
     fn with(&self, instance: &InstanceId, health: TargetHealth) -> Option<Balancer> {
@@ -88,13 +86,18 @@ pub fn eviction_wait(
             let is_hopeful = other_is_warming || !has_lasted(since, OTHER_TARGET_APPEARS, now);
             is_hopeful.then_some(Reason::LastHealthyTarget(balancer))
         }
-        Left::At(at) => Some(still_target(targets, &host.instance, &SERVING, at, now)?.0),
+        Left::At(at) => {
+            let wait = still_target(targets, &host.instance, &SERVING, at, now);
+            Some(wait.or_else(|| new_connections(roll, &host.group, &host.instance, now))?.0)
+        }
     }
 }
 
 /// What the termination of an emptied node still waits for, and until when. For a refusal or a
 /// last target, the drain has the deadline.
 pub fn termination_wait(
+    roll: &Roll,
+    group: &GroupName,
     instance: &InstanceId,
     left: Left,
     targets: &Targets,
@@ -105,7 +108,8 @@ pub fn termination_wait(
         Left::Needed(balancer, _) => Some((Reason::LastHealthyTarget(balancer), now)),
         // An unhealthy target may have connections yet, which drain once it is deregistered.
         Left::At(left_at) => {
-            still_target(targets, instance, &REGISTERED, left_at, now).or_else(|| {
+            let wait = still_target(targets, instance, &REGISTERED, left_at, now);
+            wait.or_else(|| new_connections(roll, group, instance, now)).or_else(|| {
                 let until = after(left_at, CONNECTIONS_DRAIN);
                 let balancer =
                     targets.with(instance, TargetHealth::Draining).filter(|_| now < until)?;
@@ -148,6 +152,8 @@ pub fn leave(
     let at = drain.as_ref().and_then(|it| it.traffic.left_at()).unwrap_or(now);
     drain.into_iter().for_each(|it| it.traffic = Traffic::Left { at });
 
+    note_network_exit(roll, group, instance, targets, now);
+
     // A controller's target groups follow the label; nobody but us deregisters from the group's own.
     let attached = input.groups.get(group).map(|it| it.balancers.as_slice()).unwrap_or_default();
     let registered: Vec<_> = (targets.of(instance))
@@ -167,6 +173,56 @@ pub fn leave(
         }
     }
     Ok(Exit { at, node: node.map(|it| it.name.clone()), is_due: out.has_intent, registered })
+}
+
+/// Whether it is a target, or has just been one.
+pub fn concerns(roll: &Roll, group: &GroupName, instance: &InstanceId, targets: &Targets) -> bool {
+    targets.of(instance).next().is_some() || network_exit(roll, group, instance).is_some()
+}
+
+fn network_exit<'r>(
+    roll: &'r Roll,
+    group: &GroupName,
+    instance: &InstanceId,
+) -> Option<&'r NetworkExit> {
+    roll.groups.get(group)?.members.get(instance)?.network_exit.as_ref()
+}
+
+/// With a short deregistration delay, the target is gone from the list long before its connections.
+fn note_network_exit(
+    roll: &mut Roll,
+    group: &GroupName,
+    instance: &InstanceId,
+    targets: &Targets,
+    now: Timestamp,
+) {
+    let with = |health| {
+        let mut network =
+            targets.of(instance).filter(|(it, _)| roll.network_balancers.contains(it));
+        network.find(|(_, it)| it.health == health).map(|(balancer, _)| balancer.clone())
+    };
+    let (serving, draining) = (with(TargetHealth::Healthy), with(TargetHealth::Draining));
+    let exit = &mut roll.group(group).member(instance).network_exit;
+    *exit = match (serving, exit.take()) {
+        (Some(balancer), _) => Some(NetworkExit { balancer, deregistered_at: None }),
+        (None, Some(it)) => {
+            Some(NetworkExit { deregistered_at: it.deregistered_at.or(Some(now)), ..it })
+        }
+        (None, None) => {
+            draining.map(|balancer| NetworkExit { balancer, deregistered_at: Some(now) })
+        }
+    };
+}
+
+fn new_connections(
+    roll: &Roll,
+    group: &GroupName,
+    instance: &InstanceId,
+    now: Timestamp,
+) -> Option<(Reason, Timestamp)> {
+    let NetworkExit { balancer, deregistered_at } = network_exit(roll, group, instance)?.clone();
+    let until = after(deregistered_at?, NEW_CONNECTIONS_END);
+    (now < until).then_some((Reason::NewConnections { balancer, until }, until))
 }
 
 fn still_target(
@@ -204,30 +260,6 @@ pub fn forget_target(roll: &mut Roll, target: &Deregistered, survives: bool, now
     if !survives || now >= roll.calls_settle_at {
         roll.deregistered.retain(|it| it != target);
     }
-}
-
-/// Records those that target the roll's instances.
-pub fn find_balancers(roll: &mut Roll, input: &Input, _: &mut Decision) -> Asked<()> {
-    let groups: Vec<_> = roll.groups.keys().filter_map(|name| input.groups.get(name)).collect();
-    let instances = groups.iter().flat_map(|group| &group.instances);
-    let ours: BTreeSet<_> =
-        instances.filter(|it| it.state != Lifecycle::Terminating).map(|it| &it.id).collect();
-    let mut found: BTreeSet<_> = groups.iter().flat_map(|group| group.balancers.clone()).collect();
-    found.extend(roll.balancers.iter().cloned());
-    // Such a group would replace a deregistered instance undrained. AWS drains it at termination.
-    let checked = groups.iter().filter(|group| group.checks_balancers);
-    let left_to_aws: BTreeSet<_> = checked.flat_map(|group| &group.balancers).collect();
-    let mut others = input.balancers()?.clone();
-    // A plan has now shown that it may list them, and has no use for their targets.
-    others.retain(|it| !found.contains(it) && !input.request.dry_run);
-    let targets = input.targets(others.clone())?;
-    for (balancer, targets) in others.into_iter().zip(targets) {
-        if targets.iter().any(|it| ours.contains(&it.instance)) {
-            found.insert(balancer);
-        }
-    }
-    roll.balancers = found.into_iter().filter(|it| !left_to_aws.contains(it)).collect();
-    Ok(())
 }
 
 #[cfg(test)]

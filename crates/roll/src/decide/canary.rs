@@ -80,7 +80,7 @@ pub fn bake(
     if !is_on_trial(Policy::of(roll, input).at(now), view) {
         return Ok(());
     }
-    let (name, bake_time) = (&view.name, input.request.bake_time);
+    let (name, bake_time) = (&view.name, input.request.of(&view.name).bake_time);
     let bake_until = roll.group(name).canary.phase.bake_until();
     let failing = canary_fault(roll, input, out, view, bake_until.is_some())?;
     let is_short = roll.awaited().any(|it| it.watched_by.contains(name));

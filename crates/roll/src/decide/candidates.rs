@@ -3,6 +3,7 @@
 pub mod ties;
 
 use self::ties::Ties;
+use crate::decide::cooldown::{holds_next_drain, is_cooling};
 use crate::decide::policy::Policy;
 use crate::decide::prelude::*;
 use crate::decide::view::{GroupView, InstanceView};
@@ -17,7 +18,8 @@ pub struct Candidates<'v> {
 pub fn candidates<'v>(roll: &Roll, input: &Input, view: &'v GroupView) -> Option<Candidates<'v>> {
     let record = roll.groups.get(&view.name)?;
     // A baseline in doubt may be about to grow, and the floor with it.
-    if Policy::of(roll, input).is_frozen() || view.doubt.is_some() || !record.is_active() {
+    let is_unsure = view.doubt.is_some() || roll.balancer_search.is_some();
+    if Policy::of(roll, input).is_frozen() || is_unsure || !record.is_active() {
         return None;
     }
     let candidates = if view.stage == Stage::Returning {
@@ -28,6 +30,11 @@ pub fn candidates<'v>(roll: &Roll, input: &Input, view: &'v GroupView) -> Option
         None
     };
     candidates.filter(|it| !it.instances.is_empty())
+}
+
+/// Whether the group's next drain is held by something that has a wait of its own.
+pub fn is_held_for_now(roll: &Roll, input: &Input, view: &GroupView) -> bool {
+    roll.balancer_search.is_some() || is_cooling(roll, input, &view.name)
 }
 
 fn outdated<'v>(
@@ -49,7 +56,7 @@ fn outdated<'v>(
     if !dead.is_empty() {
         return replace(dead);
     }
-    if roll.has_trouble() || has_too_many_away(roll, view) {
+    if roll.has_trouble() || has_too_many_away(roll, view) || holds_next_drain(roll, input, view) {
         return None;
     }
 
@@ -121,16 +128,16 @@ fn surplus<'v>(
     let excess = view.count(|it| !it.draining).saturating_sub(view.goal());
     let most = view.limits.most_away();
     let is_paced = view.count(|it| it.draining) >= most.max(1) || has_too_many_away(roll, view);
-    if excess == 0 || (is_paced && !roll.is_restoring()) {
+    if excess == 0 || holds_next_drain(roll, input, view) || (is_paced && !roll.is_restoring()) {
         return None;
     }
     let spread = view.per_zone(|it| !it.draining);
     let gap = zones::allowed_gap(&view.zones_at_start);
     let sparing: BTreeSet<_> =
         spread.keys().filter(|zone| zones::can_spare(&spread, zone, view.goal(), gap)).collect();
+    let timeout = input.request.of(&view.name).node_ready_timeout;
     let has_failed = |it: &InstanceView| {
-        it.unproven_since
-            .is_some_and(|at| has_lasted(at, input.request.node_ready_timeout, input.now()))
+        it.unproven_since.is_some_and(|at| has_lasted(at, timeout, input.now()))
     };
     let is_doomed = |it: &InstanceView| {
         (new_nodes_at_fault && it.new)
@@ -179,26 +186,28 @@ fn surplus<'v>(
     Some(Candidates { purpose: Purpose::Surplus, instances })
 }
 
+/// Returns whether it has begun, and does not wait for a hook.
 pub fn start_drain(
     record: &mut GroupRecord,
+    settings: &GroupSettings,
     instance: &InstanceView,
     purpose: Purpose,
     now: Timestamp,
-) {
+) -> bool {
     let mut drain = Drain {
         purpose,
         outdated: instance.outdated.is_some() && !instance.new,
         node: instance.node.as_ref().map(|node| node.name.clone()),
-        started_at: now,
-        progress_at: now,
         ..Drain::default()
     };
-    // Someone else's cordon serves as well as ours.
-    if instance.node.as_ref().is_some_and(|node| node.unschedulable) {
-        drain.phase.cordon(now);
+    drain.begin(instance.node.as_deref(), now);
+    let is_held = settings.has_drain_hooks() && drain.node.is_some();
+    if is_held {
+        drain.phase = DrainPhase::AwaitingHook;
     }
     record.drains.insert(instance.id.clone(), drain);
     record.held_since = None;
+    !is_held
 }
 
 #[cfg(test)]

@@ -88,12 +88,13 @@ pub fn look(
         pods.iter().copied().filter(needs_count).filter(|_| !instance.is_dead()).collect();
     count_workloads(roll, input, &mut known.workloads, &counted)?;
 
-    let (policy, blocked) = (Policy::of(roll, input), blocked_pod(roll, input, &pods, known)?);
+    let (policy, group) = (Policy::of(roll, input), &search.view.name);
+    let blocked = blocked_pod(roll, input, &input.request.of(group), &pods, known)?;
     let order = blocked
         .as_ref()
         .map_or_else(|| drain_order(roll, &pods, &known.budgets), |_| DrainOrder::BudgetClosed);
-    let mut hold = blocked.filter(|_| !policy.may_force(purpose));
-    if !policy.may_delete_volumes(instance.new) {
+    let mut hold = blocked.filter(|_| !policy.may_force(group, purpose));
+    if !policy.may_delete_volumes(group, instance.new) {
         let all: Vec<_> = all.iter().collect();
         let local = local_volumes(known.spares.volumes(input)?, node, &all, &BTreeSet::new());
         hold = local.first().map(|it| Reason::LocalVolume(it.id())).or(hold);
@@ -164,11 +165,13 @@ pub fn start_or_hold(
     (seen.order, record.member(&id).order) = (order, order);
     if is_as_hoped {
         seen.draining = true;
-        start_drain(record, seen, purpose, input.now());
+        let settings = input.request.of(&search.view.name);
+        let has_begun = start_drain(record, &settings, seen, purpose, input.now());
         if purpose == Purpose::Canary {
             record.canary.phase.set_chosen(true);
         }
-        started.extend(seen.node.as_ref().map(|node| (node.name.clone(), seen.outdated.clone())));
+        let node = seen.node.as_ref().filter(|_| has_begun);
+        started.extend(node.map(|node| (node.name.clone(), seen.outdated.clone())));
         out.again_in(FAST_POLL_SECONDS);
     } else {
         search.looks += 1;
@@ -188,6 +191,7 @@ pub fn announce(out: &mut Decision, started: Started, pods: &mut PodsByNode) {
 fn blocked_pod(
     roll: &Roll,
     input: &Input,
+    settings: &GroupSettings,
     pods: &[&Pod],
     known: &mut Known,
 ) -> Asked<Option<Reason>> {
@@ -195,7 +199,7 @@ fn blocked_pod(
     for &pod in pods {
         let mut surges = false;
         // Owners are read only where an extra replica would open the budget.
-        if input.request.surge_workloads
+        if settings.surge_workloads
             && budget_block(pod, budgets, true) != budget_block(pod, budgets, false)
         {
             workloads.owners.read(input, std::iter::once(pod))?;
@@ -209,7 +213,7 @@ fn blocked_pod(
         };
         // A member that we took is on its way back, and the pace sees to that.
         let is_own_doing = roll.disruption(pod).is_some_and(Disruption::is_awaited);
-        let block = own_block(pod, input.request)
+        let block = own_block(pod, settings)
             .or_else(|| budget_block(pod, budgets, surges).filter(lasts))
             .or_else(|| member_block(roll, pod, workloads).filter(|_| pod.ready && !is_own_doing));
         if let Some(block) = block {
@@ -239,7 +243,7 @@ fn drain_order(roll: &Roll, pods: &[&Pod], budgets: &[Budget]) -> DrainOrder {
 /// When every node that could go is held back: asks for an extra, waits, then gives up.
 pub fn handle_held(roll: &mut Roll, input: &Input, out: &mut Decision, search: Search) {
     let Search { view, held, .. } = &search;
-    let (now, request) = (input.now(), input.request);
+    let (now, settings) = (input.now(), input.request.of(&view.name));
     let record = roll.group(&view.name);
     let is_place =
         |reason: &Reason| !matches!(reason, Reason::PodBlocks { .. } | Reason::LocalVolume(_));
@@ -250,8 +254,8 @@ pub fn handle_held(roll: &mut Roll, input: &Input, out: &mut Decision, search: S
     };
     let timeout = match (view.stage, is_place(reason)) {
         (Stage::Returning, _) => SURPLUS_HELD,
-        (_, true) => request.workload_timeout,
-        (_, false) => request.drain_timeout,
+        (_, true) => settings.workload_timeout,
+        (_, false) => settings.drain_timeout,
     };
     let is_stuck = record.drains.is_empty() && view.is_settled();
     if is_stuck && is_place(reason) && add_extra(roll, input, out, view, reason) {

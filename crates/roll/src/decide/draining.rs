@@ -17,6 +17,7 @@ pub struct DrainingNode {
     pub is_kept: bool,
     /// Its pods are deleted if need be, under `onBlocked: force`.
     pub forced: bool,
+    pub surges_workloads: bool,
     /// Why no pod may be evicted yet.
     pub wait_reason: Option<Reason>,
     /// Why each pod is still there; the first is shown.
@@ -76,9 +77,10 @@ pub fn draining_nodes(
     let now = input.now();
     let mut hosts = Vec::new();
     for (group, record) in &mut roll.groups {
-        let (stage, limits) =
-            (record.stage(), Limits::new(input.request, record.capacity.baseline, false));
-        for (instance, drain) in record.drains.iter_mut().filter(|(_, it)| !it.is_emptied()) {
+        let (stage, settings) = (record.stage(), input.request.of(group));
+        let limits = Limits::new(input.request, group, record.capacity.baseline, false);
+
+        for (instance, drain) in record.drains.iter_mut().filter(|(_, it)| it.is_under_way()) {
             let Some(name) = drain.node.clone() else {
                 // Terminate proves that it never became a node.
                 drain.phase.empty(now);
@@ -89,7 +91,7 @@ pub fn draining_nodes(
             note_pods(drain, &listed);
             let pods = (Rc::unwrap_or_clone(listed).into_iter())
                 .map(|pod| PodToMove {
-                    treatment: treatment(&pod, node, drain, input.request, now),
+                    treatment: treatment(&pod, node, drain, &settings, now),
                     turn: turn(&pod, drain),
                     pod,
                 })
@@ -107,6 +109,7 @@ pub fn draining_nodes(
                 is_alive: node.is_some_and(|it| it.readiness == Readiness::Ready),
                 is_kept: is_kept(drain, stage, limits),
                 forced: drain.forced,
+                surges_workloads: settings.surge_workloads,
                 wait_reason: refusal.or((!is_cordoned).then_some(Reason::CordonSettling)),
                 pod_waits: Vec::new(),
                 has_progressed: false,

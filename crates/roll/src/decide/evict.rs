@@ -106,6 +106,9 @@ fn note_departure(
     known: &Known,
 ) {
     let is_behind = is_behind_sick_member(roll, pod, &known.workloads);
+    if input.request.of(&host.group).is_one_at_a_time() && !roll.is_restoring() {
+        roll.group(&host.group).cooldown = Cooldown::Due;
+    }
     let Some(drain) = roll.drain_of(&host.group, &host.instance) else { return };
     let is_watched = drain.purpose == Purpose::Canary && returns != Returns::Perhaps;
     if may_return(pod) {
@@ -151,11 +154,11 @@ pub fn after_round(
         }
     }
     let mut progressed = progressed_nodes(roll, input, &round.queued, &accepted, known);
-    let (now, timeout) = (input.now(), input.request.node_ready_timeout);
-    let is_coming = |it: &InstanceView| {
-        it.is_booting() && it.unproven_since.is_some_and(|at| !has_lasted(at, timeout, now))
-    };
     for (host, lack) in &round.short_of_room {
+        let (now, timeout) = (input.now(), input.request.of(&host.group).node_ready_timeout);
+        let is_coming = |it: &InstanceView| {
+            it.is_booting() && it.unproven_since.is_some_and(|at| !has_lasted(at, timeout, now))
+        };
         let Some(view) = group_view(roll, input, &host.group) else { continue };
         if view.limits.surge > 0
             && (add_extra(roll, input, out, &view, lack) || view.count(is_coming) > 0)

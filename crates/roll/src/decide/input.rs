@@ -69,7 +69,7 @@ reads! {
     running_refresh: Refresh(group: GroupName) -> Option<String>;
     launch_failure: LaunchFailure(group: GroupName, since: Timestamp) -> Option<String>;
     alarms: Alarms(names: Vec<String>) -> Vec<Alarm>;
-    balancers: Balancers() -> Vec<Balancer>;
+    balancers: Balancers(cluster: String) -> Vec<ListedBalancer>;
     targets: Targets(of: Vec<Balancer>) -> Vec<Vec<BalancerTarget>>;
     server_version: Version() -> String;
     size: Size() -> ClusterSize;
@@ -91,7 +91,7 @@ reads! {
     replicas: Replicas(workload: WorkloadId) -> Option<u32>;
     volumes: Volumes() -> Rc<[Volume]>;
     attachments: Attachments() -> Vec<Attachment>;
-    inventory: Inventory(with_autoscaled: bool) -> Inventory;
+    inventory: Inventory(needs_autoscaled: bool) -> Inventory;
 }
 
 impl<'a> Input<'a> {

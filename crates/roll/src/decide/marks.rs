@@ -97,11 +97,12 @@ fn wanted_marks(roll: &Roll, input: &Input) -> Vec<(NodeName, Wanted)> {
             let drain = record.drains.get(id);
             let is_released =
                 member.excluded || member.is_gone() || (restoring && record.stage() == Stage::Done);
+            let is_going = drain.is_some_and(|it| it.phase != DrainPhase::AwaitingHook);
             let marks = Marks {
                 taint: to_replace.contains(&node.name),
                 scale_down_disabled: !is_released,
                 // Restore undoes marks before it has read the group, and must add no cordon blindly.
-                cordon: drain.is_some() && (node.unschedulable || input.groups.contains_key(name)),
+                cordon: is_going && (node.unschedulable || input.groups.contains_key(name)),
                 balancer_label: drain.is_some_and(|drain| drain.has_left()),
             };
             let inherits_cordon = member.inherited_cordon;

@@ -41,15 +41,15 @@ pub fn is_member(pod: &Pod) -> bool {
 }
 
 /// What the pod itself, or the request, has against an eviction.
-pub fn own_block(pod: &Pod, request: &Request) -> Option<Block> {
+pub fn own_block(pod: &Pod, settings: &GroupSettings) -> Option<Block> {
     let is_set =
         |key: &&str| pod.annotations.get(*key).is_some_and(|it| !it.eq_ignore_ascii_case("false"));
     if let Some(key) = [DO_NOT_EVICT, DO_NOT_DISRUPT].into_iter().find(is_set) {
         Some(Block::Annotated(key))
-    } else if pod.controller.is_none() && !request.evict_bare_pods {
+    } else if pod.controller.is_none() && !settings.evict_bare_pods {
         Some(Block::Bare)
     } else {
-        (pod.has_empty_dir && !request.delete_empty_dir_data).then_some(Block::EmptyDir)
+        (pod.has_empty_dir && !settings.delete_empty_dir_data).then_some(Block::EmptyDir)
     }
 }
 
@@ -108,7 +108,7 @@ pub fn treatment(
     pod: &Pod,
     node: Option<&Node>,
     drain: &Drain,
-    request: &Request,
+    settings: &GroupSettings,
     now: Timestamp,
 ) -> Treatment {
     if pod.finished || pod.is_node_bound() {
@@ -122,13 +122,13 @@ pub fn treatment(
         let counts_as_gone = now >= due && (pod.containers_stopped || is_silent);
         return if counts_as_gone { Treatment::Stays } else { Treatment::Leaving };
     }
-    if let Some(block) = own_block(pod, request) {
+    if let Some(block) = own_block(pod, settings) {
         Treatment::Blocks(block)
     } else if has_returned(drain, pod) {
         Treatment::Returned
     } else if pod.runs_once
         && !is_silent
-        && !has_lasted(drain.started_at, request.drain_timeout, now)
+        && !has_lasted(drain.started_at, settings.drain_timeout, now)
     {
         Treatment::RunsOnce
     } else {

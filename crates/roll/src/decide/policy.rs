@@ -30,19 +30,20 @@ impl<'a> Policy<'a> {
         self.request.closed_window(self.now).is_some()
     }
 
-    pub fn may_force(self, purpose: Purpose) -> bool {
-        self.request.on_blocked == OnBlocked::Force
+    pub fn may_force(self, group: &GroupName, purpose: Purpose) -> bool {
+        self.request.of(group).on_blocked == OnBlocked::Force
             && !self.is_restoring
             && purpose != Purpose::Surplus
     }
 
     /// Whether the roll goes on past a node that does not drain.
-    pub fn skips_blocked(self, stage: Stage) -> bool {
-        self.request.on_blocked == OnBlocked::Skip || self.is_restoring || stage == Stage::Returning
+    pub fn skips_blocked(self, group: &GroupName, stage: Stage) -> bool {
+        let skips = self.request.of(group).on_blocked == OnBlocked::Skip;
+        skips || self.is_restoring || stage == Stage::Returning
     }
 
-    pub fn may_delete_volumes(self, is_new_node: bool) -> bool {
-        self.request.delete_local_volumes && (!self.is_restoring || is_new_node)
+    pub fn may_delete_volumes(self, group: &GroupName, is_new_node: bool) -> bool {
+        self.request.of(group).delete_local_volumes && (!self.is_restoring || is_new_node)
     }
 }
 
@@ -56,16 +57,20 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub fn new(request: &Request, baseline: u32, holds_spares: bool) -> Self {
+    pub fn new(request: &Request, group: &GroupName, baseline: u32, holds_spares: bool) -> Self {
+        let settings = request.of(group);
+        let most = if settings.is_one_at_a_time() { 1 } else { u32::MAX };
         // A group on its way to zero may still hold pods that need a new node.
-        let surge = request.max_surge.rounded_up(baseline.max(1)).min(request.max_total_surge);
+        let surge =
+            settings.max_surge.rounded_up(baseline.max(1)).min(request.max_total_surge).min(most);
         // A percentage may round down to nothing, and the roll has to move somehow.
-        let unavailable = request.max_unavailable.rounded_down(baseline).max(u32::from(surge == 0));
+        let unavailable =
+            settings.max_unavailable.rounded_down(baseline).clamp(u32::from(surge == 0), most);
         Self {
             surge,
             unavailable,
-            spare: if holds_spares { request.spare_nodes } else { 0 },
-            canary: request.canary.min(if surge > 0 { surge } else { unavailable }),
+            spare: if holds_spares { settings.spare_nodes } else { 0 },
+            canary: settings.canary.min(if surge > 0 { surge } else { unavailable }),
         }
     }
 

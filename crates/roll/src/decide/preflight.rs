@@ -5,7 +5,7 @@ mod cluster_index;
 pub mod enrol;
 pub mod figures;
 mod fit_warning;
-mod leftovers;
+pub mod leftovers;
 pub mod lost_journal;
 pub mod nodes;
 pub mod own_node;
@@ -67,7 +67,7 @@ pub fn check_group(roll: &mut Roll, input: &Input, out: &mut Decision, group: &G
     if group.checks_balancers && !group.balancers.is_empty() {
         out.find(Weight::Warning, view.subject(), Concern::ElbHealthChecks);
     }
-    let skips = !refusals.is_empty() && input.request.on_blocked == OnBlocked::Skip;
+    let skips = !refusals.is_empty() && input.request.of(&group.name).on_blocked == OnBlocked::Skip;
     record.members.values_mut().for_each(|member| member.blocked |= skips);
     let weight = if skips { Weight::Skipped } else { Weight::Blocker };
     refusals.into_iter().for_each(|it| out.find(weight, view.subject(), it));

@@ -63,9 +63,9 @@ pub fn prove_empty(
     }
 
     let pods = input.last_look(name.clone())?;
-    let mut returned = Vec::new();
+    let (mut returned, settings) = (Vec::new(), input.request.of(&view.name));
     for pod in pods {
-        match treatment(pod, node.as_ref(), drain, input.request, input.now()) {
+        match treatment(pod, node.as_ref(), drain, &settings, input.now()) {
             Treatment::Stays => {}
             Treatment::Returned => returned.push(pod),
             _ if drain.node.is_some() => return Ok(Proof::NotEmpty),
@@ -89,7 +89,7 @@ pub fn prove_empty(
     let left_behind: Vec<_> = volumes.iter().filter(is_left_behind).collect();
     local.extend(left_behind);
     let is_new = view.instance(instance).is_some_and(|it| it.new);
-    let may_delete = Policy::of(roll, input).may_delete_volumes(is_new);
+    let may_delete = Policy::of(roll, input).may_delete_volumes(&view.name, is_new);
     if let Some(volume) = local.first().filter(|_| !may_delete) {
         return Ok(Proof::NotYet(Reason::LocalVolume(volume.id())));
     }

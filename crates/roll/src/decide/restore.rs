@@ -19,8 +19,15 @@ pub enum Attempt<T> {
 pub fn begin_restoring(roll: &mut Roll, input: &Input, out: &mut Decision) {
     let now = input.now();
     let is_rolled = roll.phase.ends_as(Outcome::Rolled);
-    let has_canary = input.request.canary > 0 && !is_rolled;
-    for record in roll.groups.values_mut() {
+    // It goes on for this long without a termination.
+    let patience = |it: &GroupSettings| {
+        let hooks = if it.has_drain_hooks() { it.hook_timeout } else { SignedDuration::ZERO };
+        it.node_ready_timeout + it.drain_timeout + hooks
+    };
+    let longest = roll.groups.keys().map(|name| patience(&input.request.of(name))).max();
+    roll.phase.restore(after(now, longest.unwrap_or(patience(&input.request.defaults))));
+    for (name, record) in &mut roll.groups {
+        let has_canary = input.request.of(name).canary > 0 && !is_rolled;
         // However the roll ends, nodes that have passed no canary are unproven.
         record.new_nodes_at_fault |= record.stage() == Stage::Canary
             || (has_canary && record.canary.phase != CanaryPhase::Passed);
@@ -28,15 +35,14 @@ pub fn begin_restoring(roll: &mut Roll, input: &Input, out: &mut Decision) {
         record.enter(GroupPhase::Shrinking, now);
     }
     roll.waits.clear();
-    // It goes on for this long without a termination.
-    let patience = input.request.node_ready_timeout.saturating_add(input.request.drain_timeout);
-    roll.phase.restore(after(now, patience));
     out.has_intent = true;
 }
 
 pub fn restore_deadline(roll: &Roll, input: &Input) -> Timestamp {
-    let terminated =
-        roll.groups.values().map(|it| after(it.terminated_at, input.request.drain_timeout));
+    let terminated = roll
+        .groups
+        .iter()
+        .map(|(name, it)| after(it.terminated_at, input.request.of(name).drain_timeout));
     let until = roll.phase.restore_until().unwrap_or_default();
     // Others can keep adding surplus, and must not keep Restore going for ever.
     terminated.max().unwrap_or(until).clamp(until, after(until, LONGEST_PAUSE))

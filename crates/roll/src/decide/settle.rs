@@ -14,11 +14,13 @@ pub fn settle_drain(
     host: &DrainingNode,
 ) -> Asked<Option<Incident>> {
     let policy = Policy::of(roll, input);
-    let (now, timeout) = (input.now(), input.request.drain_timeout);
+    let (now, timeout) = (input.now(), input.request.of(&host.group).drain_timeout);
     let has_node = input.nodes.named(&host.node).is_some();
     let Some(drain) = roll.drain_of(&host.group, &host.instance) else { return Ok(None) };
     let left = host.pods.len() as u32;
-    if host.has_progressed || drain.pods_left.is_some_and(|before| left < before) {
+    // That wait has an end of its own.
+    let is_fading = matches!(host.wait_reason, Some(Reason::NewConnections { .. }));
+    if host.has_progressed || is_fading || drain.pods_left.is_some_and(|before| left < before) {
         drain.progress_at = now;
     }
     drain.pods_left = Some(left.min(drain.pods_left.unwrap_or(left)));
@@ -56,6 +58,11 @@ pub fn settle_drain(
     {
         *trouble = why_unready(input, pod)?;
     }
+    if let Reason::NewConnections { until, .. } = reason {
+        out.again_at(until, now);
+        out.wait(Subject::Node(host.node.clone()), reason, until);
+        return Ok(None);
+    }
     if now < deadline {
         let until = job_ends.filter(|_| matches!(reason, Reason::RunsOnce(_))).unwrap_or(deadline);
         if is_lively && !matches!(reason, Reason::RunsOnce(_) | Reason::PodBlocks { .. }) {
@@ -75,7 +82,7 @@ pub fn settle_drain(
     }
 
     let Some(drain) = roll.drain_of(&host.group, &host.instance) else { return Ok(None) };
-    if policy.may_force(drain.purpose) && !drain.forced {
+    if policy.may_force(&host.group, drain.purpose) && !drain.forced {
         drain.forced = true;
         drain.progress_at = now;
         out.note(Notice::Node(host.node.clone(), NodeNews::Forcing(reason)));
@@ -101,7 +108,7 @@ pub fn give_up_on(
     let node = known.unwrap_or_else(|| input.nodes.label(instance));
     record.pass_over(instance);
     record.note_progress(now);
-    if policy.skips_blocked(record.stage()) {
+    if policy.skips_blocked(group, record.stage()) {
         out.note(Notice::Skipped((Subject::Node(node), problem)));
     } else {
         out.end(Cause::NodeBlocked { group: group.clone(), node, problem });

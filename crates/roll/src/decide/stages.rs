@@ -1,7 +1,8 @@
 //! Moves groups from stage to stage, and sees when the roll is over.
 
-use crate::decide::candidates::candidates;
+use crate::decide::candidates::{candidates, is_held_for_now};
 use crate::decide::capacity::surge_wanted;
+use crate::decide::cooldown::note_cooldown;
 use crate::decide::policy::Policy;
 use crate::decide::prelude::*;
 use crate::decide::vetting::revisit_all;
@@ -10,6 +11,7 @@ use crate::decide::view::{GroupView, InstanceView, group_views};
 pub fn advance_stages(roll: &mut Roll, input: &Input, out: &mut Decision) {
     let views = group_views(roll, input);
     for view in &views {
+        note_cooldown(roll, input, out, view);
         advance(roll, input, out, view);
     }
     if !roll.is_restoring() {
@@ -19,12 +21,14 @@ pub fn advance_stages(roll: &mut Roll, input: &Input, out: &mut Decision) {
 }
 
 fn advance(roll: &mut Roll, input: &Input, out: &mut Decision, view: &GroupView) {
-    let (now, restoring, has_canary) = (input.now(), roll.is_restoring(), input.request.canary > 0);
+    let (now, restoring) = (input.now(), roll.is_restoring());
+    let has_canary = input.request.of(&view.name).canary > 0;
     let most_extras = input.request.max_total_surge;
     let is_stuck = view.stage == Stage::Returning
         && view.expected == view.live()
         && view.is_settled()
         && !Policy::of(roll, input).is_frozen()
+        && !is_held_for_now(roll, input, view)
         && candidates(roll, input, view).is_none();
     let record = roll.group(&view.name);
     record.remaining = view.count(|it| it.outdated.is_some());
@@ -50,29 +54,45 @@ fn advance(roll: &mut Roll, input: &Input, out: &mut Decision, view: &GroupView)
     out.again_in(0);
 }
 
-/// One group's canary passes before the others start.
+/// Lower orders go first, and one group's canary passes before the others start.
 fn admit(roll: &mut Roll, input: &Input, out: &mut Decision, views: &[GroupView]) {
-    for view in views {
-        if roll.group(&view.name).stage() != Stage::Queued || Policy::of(roll, input).is_frozen() {
-            continue;
-        }
-        let records = || roll.groups.values();
+    let mut queued: Vec<_> =
+        views.iter().filter(|it| roll.groups[&it.name].stage() == Stage::Queued).collect();
+    if queued.is_empty() || Policy::of(roll, input).is_frozen() {
+        return;
+    }
+    let settings: BTreeMap<_, _> =
+        roll.groups.keys().map(|name| (name.clone(), input.request.of(name))).collect();
+    queued.sort_by_key(|it| (settings[&it.name].order, settings[&it.name].canary == 0));
+    for view in queued {
+        let (own, records) = (&settings[&view.name], || roll.groups.values());
+        let is_ahead = |(name, it): &(&GroupName, &GroupRecord)| {
+            settings[*name].order < own.order
+                && (it.stage() != Stage::Done || roll.awaits_pods_of(name))
+        };
+        let ahead =
+            roll.groups.iter().filter(is_ahead).min_by_key(|(name, _)| settings[*name].order);
         let active = records().filter(|it| it.is_active()).count() as u32;
-        let held_by = if input.request.max_parallel_groups.is_some_and(|most| active >= most) {
+        let held_by = if let Some((name, _)) = ahead {
+            Some(Reason::EarlierGroup(name.clone()))
+        } else if input.request.max_parallel_groups.is_some_and(|most| active >= most) {
             Some(Reason::Turn)
         } else {
             let has_leader = records().any(|it| it.stage() == Stage::Canary);
             (has_leader && !roll.canary_passed).then_some(Reason::FirstCanary)
         };
         if let Some(reason) = held_by {
-            // It lasts as long as the active groups make progress.
-            let latest = records().map(|it| it.progress_at).max().unwrap_or(input.now());
-            let until = after(latest, input.request.node_ready_timeout);
-            out.wait(view.subject(), reason, until);
+            // It lasts as long as the other groups make progress, or wait within their deadlines.
+            let progress = roll
+                .groups
+                .iter()
+                .map(|(name, it)| after(it.progress_at, settings[name].node_ready_timeout));
+            let waits = roll.waits.values().flatten().map(|it| it.until);
+            out.wait(view.subject(), reason, progress.chain(waits).max().unwrap_or(input.now()));
             continue;
         }
         let record = roll.group(&view.name);
-        let is_due = input.request.canary > 0 && record.canary.phase != CanaryPhase::Passed;
+        let is_due = own.canary > 0 && record.canary.phase != CanaryPhase::Passed;
         record.enter(if is_due { GroupPhase::Canary } else { GroupPhase::Rolling }, input.now());
     }
 }

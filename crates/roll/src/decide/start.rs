@@ -110,6 +110,8 @@ pub fn adopt(roll: &mut Roll, history: &mut History, payload: &Payload, now: Tim
         leftover.map(|it| history.remember(name, it)).is_none()
     });
     for record in roll.groups.values_mut() {
+        // Only Restore may pass the hooks by.
+        record.cancel_drains(|it| it.skips_hooks);
         record.replaced = 0;
         record.failed_nodes_replaced = 0;
         record.canary.phase.stop_baking();
@@ -118,8 +120,9 @@ pub fn adopt(roll: &mut Roll, history: &mut History, payload: &Payload, now: Tim
         for drain in record.drains.values_mut() {
             (drain.progress_at, drain.forced) = (now, false);
             drain.traffic.restart(now);
+            drain.hooks.wait = None;
         }
-        record.members.values_mut().for_each(|member| member.blocked = false);
+        record.members.values_mut().for_each(|it| (it.blocked, it.hooks.wait) = (false, None));
     }
     roll.disruptions.iter_mut().for_each(|it| it.progress_at = now);
     (roll.id, roll.started_at, roll.phase) = (payload.roll_id.clone(), now, RollPhase::Rolling);

@@ -2,6 +2,7 @@
 
 use crate::decide::action::Action;
 use crate::decide::capacity::should_decrement;
+use crate::decide::hooks::passes;
 use crate::decide::policy::{Policy, is_kept};
 use crate::decide::prelude::*;
 use crate::decide::proof::{EmptyProof, Proof, prove_empty};
@@ -80,8 +81,10 @@ pub fn lingers(
         return true;
     }
     // That takes minutes, and each look costs a call per balancer.
-    if !matches!(reason, Reason::ConnectionsDraining(_)) {
-        out.again_in(FAST_POLL_SECONDS);
+    match reason {
+        Reason::ConnectionsDraining(_) => {}
+        Reason::NewConnections { .. } => out.again_at(until, input.now()),
+        _ => out.again_in(FAST_POLL_SECONDS),
     }
     out.wait(Subject::Node(it.label()), reason, until);
     true
@@ -130,8 +133,8 @@ pub fn wait_or_give_up(
     it: &Emptied,
     reason: Reason,
 ) {
-    let since = it.drain.phase.emptied_at().unwrap_or(it.drain.progress_at);
-    let deadline = after(since, input.request.drain_timeout);
+    let since = it.drain.phase.emptied_at().unwrap_or_default().max(it.drain.progress_at);
+    let deadline = after(since, input.request.of(&it.group).drain_timeout);
     if input.now() < deadline {
         if !matches!(reason, Reason::Retrying(_) | Reason::LocalVolume(_)) {
             out.again_in(FAST_POLL_SECONDS);
@@ -151,6 +154,9 @@ pub fn terminate_if_empty(
     it: &Emptied,
     volumes: &[Volume],
 ) -> Asked<Option<Action>> {
+    if !passes(roll, input, out, &it.group, &it.instance, HookPoint::BeforeTerminate) {
+        return Ok(None);
+    }
     match prove_empty(roll, input, view, &it.instance, &it.drain, volumes)? {
         Proof::Empty(proof, loses) => {
             out.note(Notice::GoesWith(it.group.clone(), it.instance.clone(), loses));

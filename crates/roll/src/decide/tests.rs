@@ -102,6 +102,7 @@ pub struct Scene {
     pub version: u64,
     pub facts: Vec<InstanceFacts>,
     pub alarms: Vec<Alarm>,
+    pub balancers: Vec<ListedBalancer>,
     pub targets: Vec<BalancerTarget>,
     pub attachments: Vec<Attachment>,
     pub denied_verbs: Vec<&'static str>,
@@ -162,8 +163,9 @@ impl Scene {
         let old = instances.matches('o').count() as u32;
         record.capacity.baseline = if old > 0 { old } else { size };
         (record.phase, record.usable_at_start) = (GroupPhase::Rolling, record.capacity.baseline);
+        let defaults = GroupSettings { max_surge: Count(1), ..GroupSettings::default() };
         let mut scene = Self {
-            request: Request { max_surge: Count(1), ..Request::new("prod") },
+            request: Request { defaults, ..Request::new("prod") },
             roll: Roll { server_version: "v1.33.4".to_owned(), ..Roll::default() },
             observed: Observed { nodes: Nodes::new(nodes.clone()), ..Observed::default() },
             now: NOW,
@@ -171,6 +173,7 @@ impl Scene {
             version: 2,
             facts: Vec::new(),
             alarms: Vec::new(),
+            balancers: Vec::new(),
             targets: Vec::new(),
             attachments: Vec::new(),
             denied_verbs: Vec::new(),
@@ -229,6 +232,11 @@ impl Scene {
     pub fn restore(&mut self) {
         self.end(Outcome::Aborted);
         self.roll.phase.restore(ago(-600));
+    }
+
+    /// Lays these fields over the request.
+    pub fn set(&mut self, fields: serde_json::Value) {
+        self.request = Request::from_layers(&[&serde_json::json!(self.request), &fields]).unwrap();
     }
 
     pub fn close_window(&mut self) {
@@ -480,7 +488,7 @@ impl Scene {
             Read::Refresh(_) => Reading::Refresh(self.refresh.clone()),
             Read::LaunchFailure(..) => Reading::LaunchFailure(self.failure.clone()),
             Read::Alarms(_) => Reading::Alarms(self.alarms.clone()),
-            Read::Balancers() => Reading::Balancers(vec![Balancer::Classic("other".to_owned())]),
+            Read::Balancers(_) => Reading::Balancers(self.balancers.clone()),
             Read::Targets(of) => Reading::Targets(vec![self.targets.clone(); of.len()]),
             Read::Version() => Reading::Version("v1.34.0".to_owned()),
             Read::Size() => Reading::Size(size),

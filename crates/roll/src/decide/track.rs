@@ -27,7 +27,8 @@ pub fn absorb_group(
 
 pub fn absorb_nodes(roll: &mut Roll, input: &Input, _: &mut Decision) {
     let now = input.now();
-    for record in roll.groups.values_mut() {
+    for (name, record) in &mut roll.groups {
+        let settings = input.request.of(name);
         // While its Node lingers, a member keeps us from lifting the cordon of a dying node.
         record.members.retain(|id, member| {
             let long_gone =
@@ -37,8 +38,12 @@ pub fn absorb_nodes(roll: &mut Roll, input: &Input, _: &mut Decision) {
         for (id, member) in &mut record.members {
             let Some(node) = input.nodes.of(id) else { continue };
             if let Some(drain) = record.drains.get_mut(id) {
+                // No hook was asked while it was no node.
+                if drain.node.is_none() && !drain.is_terminating() && settings.has_drain_hooks() {
+                    drain.phase = DrainPhase::AwaitingHook;
+                }
                 drain.node = Some(node.name.clone());
-            } else if !member.new && input.request.excluding_label(node).is_some() {
+            } else if !member.new && settings.excluding_label(node).is_some() {
                 member.excluded = true;
             }
         }

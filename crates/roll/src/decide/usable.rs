@@ -4,6 +4,7 @@ pub mod daemons;
 pub mod deadline;
 
 use self::daemons::{Unready, is_newly_ready, unready_daemon};
+use crate::decide::hooks::passes;
 use crate::decide::prelude::*;
 use crate::decide::view::GroupView;
 use crate::decide::workloads::events::why_unready;
@@ -35,7 +36,6 @@ pub fn prove_nodes(
             return Ok(waiting);
         }
         let (now, needs_protection) = (input.now(), !roll.is_restoring());
-        let record = roll.group(&view.name);
         let unprotected = (needs_protection && !instance.protected).then_some(Reason::Unprotected);
         match shortcoming.or(unprotected) {
             Some(reason) => {
@@ -44,7 +44,9 @@ pub fn prove_nodes(
                 }
                 waiting.push((Subject::Node(instance.label()), reason));
             }
+            None if !passes(roll, input, out, &view.name, &instance.id, HookPoint::NodeUsable) => {}
             None => {
+                let record = roll.group(&view.name);
                 record.member(&instance.id).phase = NodePhase::Checked;
                 record.note_progress(now);
                 out.again_in(0);

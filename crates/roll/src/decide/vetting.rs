@@ -28,12 +28,12 @@ pub fn vet_group(
 
 /// Tags may have been set since the start, and `restore` has no preflight.
 fn spare_excluded(roll: &mut Roll, input: &Input, view: &GroupView, purpose: Purpose) -> Asked<()> {
-    let request = input.request;
-    let has_tags = !request.exclude_tags.is_empty();
+    let settings = input.request.of(&view.name);
+    let has_tags = !settings.exclude_tags.is_empty();
     let facts =
         if has_tags { input.instances_in(vec![view.name.clone()])?.as_slice() } else { &[] };
-    let tagged = facts.iter().filter(|it| request.excluding_tag(&it.tags).is_some());
-    let is_labelled = |node: &Node| request.excluding_label(node).is_some();
+    let tagged = facts.iter().filter(|it| settings.excluding_tag(&it.tags).is_some());
+    let is_labelled = |node: &Node| settings.excluding_label(node).is_some();
     let labelled = view.instances.iter().filter(|it| it.node.as_deref().is_some_and(is_labelled));
     let record = roll.group(&view.name);
     for id in tagged.map(|it| &it.id).chain(labelled.map(|it| &it.id)) {

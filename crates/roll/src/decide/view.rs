@@ -71,6 +71,7 @@ impl InstanceView {
 
 impl GroupView {
     fn new(roll: &Roll, input: &Input, record: &GroupRecord, group: &Group) -> Self {
+        let settings = input.request.of(&group.name);
         let instances: Vec<_> = (group.instances.iter())
             .filter(|instance| instance.state.is_live())
             .filter_map(|instance| {
@@ -81,7 +82,7 @@ impl GroupView {
                         .or_else(|| member.due.map(Outdated::Due))
                         .filter(|_| !member.excluded && !member.is_unexamined(input.now()));
                 let unusable = if instance.state == Lifecycle::InService {
-                    why_unusable(node.as_deref(), &record.profile, input.request)
+                    why_unusable(node.as_deref(), &record.profile, &settings)
                         .or(member.phase.unproven_since().map(|_| Reason::Unchecked))
                 } else {
                     Some(Reason::NotInService)
@@ -107,7 +108,7 @@ impl GroupView {
         Self {
             name: group.name.clone(),
             stage: record.stage(),
-            limits: Limits::new(input.request, record.capacity.baseline, holds_spares),
+            limits: Limits::new(input.request, &group.name, record.capacity.baseline, holds_spares),
             baseline: record.capacity.baseline,
             expected: record.capacity.expected,
             doubt: doubt(&record.capacity, group.desired),
@@ -201,7 +202,11 @@ fn doubt(capacity: &Capacity, read: u32) -> Option<Reason> {
 }
 
 /// What can be told from the Node alone.
-fn why_unusable(node: Option<&Node>, profile: &Profile, request: &Request) -> Option<Reason> {
+fn why_unusable(
+    node: Option<&Node>,
+    profile: &Profile,
+    settings: &GroupSettings,
+) -> Option<Reason> {
     let Some(node) = node else { return Some(Reason::NotJoined) };
     if node.readiness != Readiness::Ready {
         return Some(Reason::NotReady(node.readiness_message.clone()));
@@ -211,7 +216,7 @@ fn why_unusable(node: Option<&Node>, profile: &Profile, request: &Request) -> Op
     }
     // The cordon's taint lags behind the cordon, in both directions.
     let is_known = |key: &String| {
-        key == CORDON_TAINT || profile.taints.contains(key) || request.allow_taints.contains(key)
+        key == CORDON_TAINT || profile.taints.contains(key) || settings.allow_taints.contains(key)
     };
     let taint = node.taints.iter().find(|it| it.keeps_pods_off() && !is_known(&it.key))?;
     Some(Reason::Tainted(taint.key.clone()))

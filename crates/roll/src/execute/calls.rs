@@ -1,7 +1,7 @@
 //! The calls that carry out each action.
 
 use crate::decide::action::{Action, Answer};
-use crate::model::{Error, Eviction, GroupChange, Patched, Result, Termination};
+use crate::model::{Error, Eviction, GroupChange, HookAnswer, Patched, Result, Termination};
 use crate::world::Context;
 
 pub(super) async fn call(context: Context<'_>, action: &Action) -> Result<Answer> {
@@ -46,6 +46,11 @@ pub(super) async fn call(context: Context<'_>, action: &Action) -> Result<Answer
                 }
             }
             tracing::info!(pod = %pod.id, %node, "evicted");
+        }
+        Action::Ask(hook, question) => {
+            tracing::info!(hook = hook.to_string(), node = %question.node, "asking");
+            let answer = context.hooks.ask(&hook.program, question).await;
+            return Ok(Answer::Hook(answer.unwrap_or_else(|it| HookAnswer::Wait(it.to_string()))));
         }
         Action::Scale(it) => {
             tracing::info!(workload = %it.workload, replicas = it.ours, "scaling");

@@ -27,6 +27,13 @@ impl fmt::Display for Balancer {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ListedBalancer {
+    pub balancer: Balancer,
+    /// A target group of a network load balancer.
+    pub is_network: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BalancerTarget {
     pub instance: InstanceId,
     pub port: Option<u16>,

@@ -52,6 +52,10 @@ pub const SURPLUS_HELD: SignedDuration = seconds(60);
 pub const RESTORE_GRACE: SignedDuration = seconds(300);
 /// The wait, in seconds, while pods move.
 pub const FAST_POLL_SECONDS: u32 = 2;
+/// One call of a hook. A handler starts none in the second half of its 120 seconds.
+pub const HOOK_ANSWERS: SignedDuration = SignedDuration::from_secs(30);
+/// A network load balancer sends a deregistered target new connections for this long.
+pub const NEW_CONNECTIONS_END: SignedDuration = SignedDuration::from_mins(2);
 
 pub fn after(start: Timestamp, duration: SignedDuration) -> Timestamp {
     start.checked_add(duration).unwrap_or(Timestamp::MAX)

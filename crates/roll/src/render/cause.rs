@@ -1,6 +1,7 @@
 //! The words for why a roll ends, and for what to do then.
 
 use super::{LOST_JOURNAL_FIX, detail, incident, name, outdated, reason, short_name};
+use crate::decide::balancers::search::MOST_BALANCERS;
 use crate::decide::prelude::*;
 use crate::request::format_duration;
 
@@ -63,6 +64,16 @@ fn explain_cause(cause: &Cause) -> Option<(String, String)> {
             format!("node {node} ({group}) {}", incident(problem)),
             "Fix that and run again, or roll the rest with onBlocked: skip.",
         ),
+        Cause::HookFailed { group, node, problem } => (
+            format!("node {node} ({group}) {}", incident(problem)),
+            "Fix what the hook names, then run again; if it only needs longer, raise hookTimeout.",
+        ),
+        Cause::TooManyBalancers => (
+            format!(
+                "more than {MOST_BALANCERS} load balancers target the nodes as instances, which is the limit"
+            ),
+            "Have some of them target pods by IP address, then run again.",
+        ),
         Cause::Refresh { group, id } => (
             format!(
                 "an instance refresh ({id}) has started in group {group}, and it drains no node"
@@ -86,10 +97,18 @@ pub(crate) fn bad_input(mistake: &Mistake, cluster: &str) -> Error {
                 None => "check the cluster's name and region".to_owned(),
             };
             let tag = format!("kubernetes.io/cluster/{cluster}=owned");
-            format!("{field}: no group named {:?} is tagged {tag}; {hint}", name.as_str())
+            let how = if name.as_str().contains('*') { "that matches" } else { "named" };
+            format!("{field}: no group {how} {:?} is tagged {tag}; {hint}", name.as_str())
         }
-        Mistake::Instance(name) => format!(
-            "instances: {name:?} is no instance id or node name in the selected groups; `kubectl get nodes` lists the nodes"
+        Mistake::GroupTags(tags) => {
+            let tags: Vec<_> = tags.iter().map(ToString::to_string).collect();
+            format!(
+                "groupTags: no group that the request covers has all of {tags:?}; check their spelling and case"
+            )
+        }
+        Mistake::Settings(error) => return error.clone(),
+        Mistake::Instance { field, name } => format!(
+            "{field}: {name:?} is no instance id or node name in the selected groups; `kubectl get nodes` lists the nodes"
         ),
         Mistake::Alarm(name) => format!(
             "alarms: CloudWatch has no alarm named {name:?} in this account and region; check the name"

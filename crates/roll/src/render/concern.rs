@@ -1,13 +1,19 @@
 //! The words for what the preflight finds, and for the way out.
 
-use super::{block, detail, explain, name, way_past};
+use super::{block, detail, explain, name, outdated, way_past};
 use crate::decide::preflight::{MOST_NODES, MOST_PODS};
 use crate::decide::prelude::*;
 
 pub(crate) const LOST_JOURNAL_FIX: &str = "Put back by hand what was not so before, and lower desired capacity only after draining. A roll takes what it finds for the originals";
 
 pub(crate) fn add(plan: &mut Plan, weight: Weight, subject: &Subject, concern: &Concern) {
-    let finding = || Finding::new(name(subject), effect(concern), fix(concern));
+    let finding = || {
+        Finding::new(
+            name(subject),
+            effect(concern),
+            format!("{}{}", fix(concern), last_resort(concern)),
+        )
+    };
     match weight {
         Weight::Blocker => plan.blockers.push(finding()),
         Weight::Warning => plan.warnings.push(finding()),
@@ -31,6 +37,12 @@ fn effect(concern: &Concern) -> String {
         Concern::Managed => "is a managed node group, which EKS itself updates".into(),
         Concern::ExcludedTag(tag) => format!("has the excluded tag {tag}"),
         Concern::ExcludedLabel(label) => format!("has the excluded label {label}"),
+        Concern::NotNamed(why) => format!("is outdated ({}), and not in onlyInstances", outdated(why)),
+        Concern::MatchesNoGroup { name, nearest } => {
+            let hint = nearest.as_ref().map(|it| format!("; the nearest is {:?}", it.as_str()));
+            format!("names {:?}, which matches no group{}", name.as_str(), hint.unwrap_or_default())
+        }
+        Concern::LeftByEarlierRoll(it) => format!("was left so by an earlier roll: it {}", leftover(it).join(", and ")),
         Concern::OutOfService => "is in Standby, or otherwise out of service".into(),
         Concern::RunsThisProcess => "runs this very process; roll it from elsewhere".into(),
         Concern::MissingTemplate => "names a launch template or version that does not exist".into(),
@@ -54,7 +66,7 @@ fn effect(concern: &Concern) -> String {
         Concern::VolumeWillBeDeleted => "will be deleted with its node".into(),
         Concern::RunsOnce => "runs once, and will be cut short unless it finishes within drainTimeout".into(),
         Concern::MadeForNode => "is made for its node, and ends with it".into(),
-        Concern::OneReplica { .. } => "has one replica and will be down while it moves".into(),
+        Concern::OneReplica(_) => "has one replica and will be down while it moves".into(),
         Concern::LosesEmptyDir => "will lose its emptyDir data".into(),
         Concern::BarePod => "has no controller, and will not come back".into(),
         Concern::Unhealthy(trouble) => format!("is already unhealthy{}", detail(trouble)),
@@ -81,6 +93,12 @@ fn fix(concern: &Concern) -> &'static str {
         Concern::ElbHealthChecks => {
             "AWS drains each at termination; with EC2 health checks they would leave first"
         }
+        Concern::MatchesNoGroup { .. } => {
+            "Correct the name, or its group rolls without these settings"
+        }
+        Concern::LeftByEarlierRoll(_) => {
+            "Its next roll takes that over; `noderoll restore` tries again now"
+        }
         Concern::BadTag { .. } => "Correct or delete the tag",
         Concern::LostOriginals(_) => LOST_JOURNAL_FIX,
         Concern::DaemonSetFails(_) => "New nodes count as usable without it",
@@ -93,8 +111,11 @@ fn fix(concern: &Concern) -> &'static str {
         }
         Concern::RunsOnce => "Its node goes last. To give it longer, raise drainTimeout",
         Concern::MadeForNode => "It goes after the node's other pods, and no successor is awaited",
-        Concern::OneReplica { can_add: true } => "To avoid that, set surgeWorkloads",
-        Concern::OneReplica { can_add: false } => "To avoid that, give it a second replica",
+        Concern::OneReplica(Remedy::MinReplicas) => {
+            "To avoid that, raise its autoscaler's minReplicas to 2"
+        }
+        Concern::OneReplica(Remedy::SurgeWorkloads) => "To avoid that, set surgeWorkloads",
+        Concern::OneReplica(Remedy::SecondReplica) => "To avoid that, give it a second replica",
         Concern::LosesEmptyDir => "To refuse that, set deleteEmptyDirData to false",
         Concern::BarePod => "To keep it, unset evictBarePods",
         Concern::Unhealthy(_) => "The roll does not wait for it to recover",
@@ -113,6 +134,30 @@ fn fix(concern: &Concern) -> &'static str {
         // The others are only ever notes.
         _ => "",
     }
+}
+
+/// Only for a pod that `onBlocked` does not deal with yet.
+fn last_resort(concern: &Concern) -> &'static str {
+    match concern {
+        Concern::Blocks(Block::Spread) => "; or set onBlocked: skip",
+        Concern::Blocks(_) => "; or set onBlocked",
+        _ => "",
+    }
+}
+
+/// Each goes on from the group's name.
+pub(crate) fn leftover(leftover: &Leftover) -> Vec<String> {
+    let surplus = leftover.surplus.map(|it| {
+        format!(
+            "keeps a desired capacity of {} instead of {}, since no surplus node could be drained",
+            it.desired, it.baseline
+        )
+    });
+    let max = leftover.lifted_max.as_ref().map(|it| it.original);
+    let max = max.map(|max| format!("keeps its max size above {max}, to fit its instances"));
+    let zones = "keeps AZRebalance suspended, since its zones are less even than before and AWS would terminate nodes undrained";
+    let zones = leftover.zones_at_start.as_ref().map(|_| zones.to_owned());
+    [surplus, max, zones].into_iter().flatten().collect()
 }
 
 fn debris(debris: &Debris) -> String {

@@ -1,6 +1,6 @@
 //! The words for what happens during a roll: the report's notes, and Events on nodes.
 
-use super::{name, outdated, reason};
+use super::{detail, name, outdated, reason};
 use crate::decide::prelude::*;
 use crate::request::format_duration;
 
@@ -19,6 +19,12 @@ pub(crate) fn incident(incident: &Incident) -> String {
             format!("did not drain; no progress for {}: {}", format_duration(*time), reason(why))
         }
         Incident::NotTerminated(why) => format!("could not be terminated: {}", reason(why)),
+        Incident::HeldByHook { hook, words, waited: None } => {
+            format!("was stopped by the {hook}{}", detail(words))
+        }
+        Incident::HeldByHook { hook, words, waited: Some(time) } => {
+            format!("did not pass the {hook} in {}{}", format_duration(*time), detail(words))
+        }
         Incident::VolumeLost(node) => format!("was on the disk of node {node}, and went with it"),
         Incident::CutShort(node) => format!("runs once, and was cut short on node {node}"),
         Incident::EndedWithNode(node) => {

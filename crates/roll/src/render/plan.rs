@@ -3,27 +3,60 @@
 use std::cmp::Reverse;
 
 use jiff::SignedDuration;
+use serde_json::Value;
 
-use super::{Page, SHOWN, fold};
+use super::{Page, SHOWN, detail, fold};
 use crate::report::{Finding, GroupPlan, Plan};
-use crate::request::format_duration;
+use crate::request::{FIELDS, format_duration};
 
 /// Such as `prod: 11 of 14 nodes are outdated. Nothing blocks the roll.`
 pub(crate) fn verdict(plan: &Plan) -> String {
     let Plan { cluster, nodes, outdated, .. } = plan;
     let state = match (*outdated, *nodes) {
-        (0, _) => "no node is outdated".to_owned(),
+        (0, _) => nothing_outdated(plan),
         (1, 1) => "the only node is outdated".to_owned(),
         (1, _) => format!("1 of {nodes} nodes is outdated"),
         _ => format!("{outdated} of {nodes} nodes are outdated"),
     };
+    let going: u32 = plan.groups.iter().map(|it| it.to_replace).sum();
     let outlook = match plan.blockers.len() {
         0 if *outdated == 0 => String::new(),
+        0 if going == 0 => " None can be replaced now.".to_owned(),
+        0 if plan.window_closed => {
+            " The window is closed, so a roll would not start now.".to_owned()
+        }
+        0 if going < *outdated => format!(" The roll can replace only {going}."),
         0 => " Nothing blocks the roll.".to_owned(),
         1 => " 1 blocker stops the roll.".to_owned(),
         blockers => format!(" {blockers} blockers stop the roll."),
     };
     format!("{cluster}: {state}.{outlook}")
+}
+
+/// Says no more than was looked at.
+fn nothing_outdated(plan: &Plan) -> String {
+    let nodes: u32 = plan.groups.iter().map(|it| it.left_alone).sum();
+    let counted = |count: u32, what: &str| match count {
+        0 => None,
+        1 => Some(format!("1 {what}")),
+        _ => Some(format!("{count} {what}s")),
+    };
+    let left = [counted(plan.groups_not_selected, "group"), counted(nodes, "node")];
+    match left.into_iter().flatten().collect::<Vec<_>>().join(" and ") {
+        _ if plan.groups.is_empty() && !plan.blockers.is_empty() => {
+            "the nodes were not looked at".to_owned()
+        }
+        left if !left.is_empty() => {
+            format!("nothing to replace, but the roll leaves {left} alone, which may be outdated")
+        }
+        _ if !plan.skipped.is_empty() => {
+            "nothing to replace, but for what is left alone".to_owned()
+        }
+        _ if plan.groups.is_empty() => {
+            "no Auto Scaling group is tagged as owned by it, so no node was looked at".to_owned()
+        }
+        _ => "no node is outdated".to_owned(),
+    }
 }
 
 /// All that stands between the verdict and the next step.
@@ -35,6 +68,7 @@ pub(crate) fn write_details(plan: &Plan, page: &mut Page) {
         page.gap();
         page.table("", &[1, 2, 3, 4], &rows);
     }
+    write_settings(page, &plan.groups);
     for group in &plan.groups {
         write_nodes(page, group);
     }
@@ -43,7 +77,12 @@ pub(crate) fn write_details(plan: &Plan, page: &mut Page) {
         let time = format_duration(SignedDuration::from_mins(minutes.max(1).into()));
         let peak = plan.peak_instances;
         let instances = if peak == 1 { "instance" } else { "instances" };
-        page.paragraph(&format!("The roll takes about {time}, and peaks at {peak} {instances}."));
+        let has_hooks =
+            plan.groups.iter().any(|it| it.to_replace > 0 && it.settings.contains_key("hooks"));
+        let hooks = if has_hooks { " without its hooks' waits" } else { "" };
+        page.paragraph(&format!(
+            "The roll takes about {time}{hooks}, and peaks at {peak} {instances}."
+        ));
     }
     page.notes("Left alone:", &plan.skipped, SHOWN);
     page.notes("Left by an earlier run, and undone by this one:", &plan.adopted, SHOWN);
@@ -62,6 +101,7 @@ pub fn warnings_text(warnings: &[Finding]) -> String {
 fn row(group: &GroupPlan) -> [String; 6] {
     let reasons = fold(&group.replace, |node| node.why.as_str());
     let why = match reasons.iter().min_by_key(|nodes| Reverse(nodes.len())) {
+        None if group.left_alone > 0 => format!("{} left alone", group.left_alone),
         None if group.outdated == 0 => "up to date".to_owned(),
         None => String::new(),
         Some(nodes) if reasons.len() == 1 => nodes[0].why.clone(),
@@ -76,6 +116,36 @@ fn row(group: &GroupPlan) -> [String; 6] {
         group.peak_instances.to_string(),
         why,
     ]
+}
+
+/// Unless all groups roll alike, with no hook and no pause.
+fn write_settings(page: &mut Page, groups: &[GroupPlan]) {
+    let is_plain = |it: &GroupPlan| {
+        it.settings == groups[0].settings
+            && !["hooks", "pauseBetweenNodes"].iter().any(|name| it.settings.contains_key(*name))
+    };
+    if groups.iter().all(is_plain) {
+        return;
+    }
+    page.paragraph("Order, and the settings that are not the default:");
+    for group in groups {
+        let label = format!("  {}  ", group.order);
+        let fields = FIELDS.iter().filter(|it| !["order", "hooks"].contains(&it.name));
+        let settings = fields.filter_map(|it| {
+            Some(format!("{} {}", it.name, text_of(group.settings.get(it.name)?)))
+        });
+        let settings = settings.collect::<Vec<_>>().join(", ");
+        page.wrapped(&label, label.len(), &format!("{}{}", group.name, detail(&settings)));
+        for hook in group.settings.get("hooks").and_then(Value::as_array).into_iter().flatten() {
+            let kind = if hook["function"].is_null() { "command" } else { "function" };
+            let (at, program) = (text_of(&hook["at"]), text_of(&hook[kind]));
+            page.line(&format!("{}  {at}: {kind} {program}", " ".repeat(label.len())));
+        }
+    }
+}
+
+fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn write_nodes(page: &mut Page, group: &GroupPlan) {

@@ -8,6 +8,21 @@ pub(crate) fn reason(reason: &Reason) -> String {
         Reason::Paused => "the roll is paused; `noderoll resume` goes on".into(),
         Reason::FirstCanary => "the first canary has not passed yet".into(),
         Reason::Turn => "other groups use up maxParallelGroups".into(),
+        Reason::EarlierGroup(name) => {
+            format!("group {name} has a lower order, and is not done yet")
+        }
+        Reason::PauseBetweenNodes => {
+            "the last node's pods are back, and pauseBetweenNodes runs".into()
+        }
+        Reason::Hook { hook, words } => {
+            format!("the {hook} has not let it pass yet{}", detail(words))
+        }
+        Reason::FindingBalancers { left } => format!(
+            "{left} load balancers have yet to be searched for the nodes, at the pace that AWS allows"
+        ),
+        Reason::NewConnections { balancer, .. } => format!(
+            "it has left {balancer}, whose network load balancer still sends it new connections"
+        ),
         Reason::TotalSurge => "other groups use up maxTotalSurge".into(),
         Reason::GroupMissing => "AWS does not list the group; it may have been deleted".into(),
         Reason::CapacityDiffers { read, expected } => format!(
@@ -70,7 +85,7 @@ pub(crate) fn reason(reason: &Reason) -> String {
             format!("pod {pod} waits its turn: {workload} is short of a replica that was moved")
         }
         Reason::ExtraReplicaRemoved { pod, workload } => format!(
-            "pod {pod} cannot move without a gap: the extra replica of {workload} was taken away"
+            "pod {pod} cannot move without a gap: the extra replica of {workload} was taken away, as by a GitOps tool that syncs its replica count"
         ),
         Reason::ManyMoving(pod) => {
             format!("pod {pod} waits its turn: many other workloads are being moved")
@@ -129,7 +144,7 @@ pub(crate) fn block(block: &Block) -> String {
         Block::TwoBudgets(one, other) => {
             format!("is under two budgets, {one} and {other}, so Kubernetes refuses to evict it")
         }
-        Block::ClosedBudget(budget) => {
+        Block::ClosedBudget(budget) | Block::OnlyReplica(budget) => {
             format!("is under budget {budget}, which can never allow an eviction")
         }
         Block::BudgetFails { budget, odd_pod } => {
@@ -153,27 +168,22 @@ pub(crate) fn block(block: &Block) -> String {
     }
 }
 
+/// What the pod's owner can do, whatever `onBlocked` says.
 pub(crate) fn way_past(block: &Block) -> &'static str {
     match block {
-        Block::Annotated(_) => "Wait for it to end or remove the annotation, or set onBlocked",
-        Block::Bare => "Give it a controller, or set evictBarePods or onBlocked",
-        Block::EmptyDir => "Set deleteEmptyDirData or onBlocked",
-        Block::TwoBudgets(..) => {
-            "Change the budgets' selectors so that one matches, or set onBlocked"
-        }
-        Block::ClosedBudget(_) => {
-            "Add a replica or loosen the budget, or set surgeWorkloads (for one replica under \
-             minAvailable: 1) or onBlocked"
-        }
+        Block::Annotated(_) => "Wait for it to end or remove the annotation",
+        Block::Bare => "Give it a controller, or set evictBarePods",
+        Block::EmptyDir => "Set deleteEmptyDirData",
+        Block::TwoBudgets(..) => "Change the budgets' selectors so that one matches",
+        Block::ClosedBudget(_) => "Add a replica or loosen the budget",
+        Block::OnlyReplica(_) => "Add a replica, loosen the budget or set surgeWorkloads",
         Block::BudgetFails { .. } => {
-            "Delete or relabel the pods that have no scalable owner, give the budget a count in minAvailable, or set onBlocked"
+            "Delete or relabel the pods that have no scalable owner, or give the budget a count in minAvailable"
         }
-        Block::NeededForMajority { .. } | Block::BehindSickMember(_) => {
-            "Mend that member first, or set onBlocked"
-        }
-        Block::Updating(_) => "Wait for the update to end, or set onBlocked",
+        Block::NeededForMajority { .. } | Block::BehindSickMember(_) => "Mend that member first",
+        Block::Updating(_) => "Wait for the update to end",
         Block::Spread => {
-            "Give the constraint nodeTaintsPolicy: Honor or a larger maxSkew, loosen the budget, or set onBlocked: skip"
+            "Give the constraint nodeTaintsPolicy: Honor or a larger maxSkew, or loosen the budget"
         }
     }
 }

@@ -8,6 +8,7 @@ pub(crate) fn name(subject: &Subject) -> String {
         Subject::OtherRoll(id) => format!("roll {id}"),
         Subject::Cluster(name) => format!("cluster {name}"),
         Subject::Group(name) => format!("group {name}"),
+        Subject::Override(index) => format!("overrides[{index}]"),
         Subject::Workload(id) => id.to_string(),
         Subject::Target(instance, balancer) => format!("{instance} in {balancer}"),
         Subject::Instance(id) => format!("instance {id}"),

@@ -1,6 +1,6 @@
 //! Words the report of a roll that has ended, or does not start.
 
-use super::{LOST_JOURNAL_FIX, verdict};
+use super::{LOST_JOURNAL_FIX, leftover, verdict};
 use crate::decide::prelude::*;
 use crate::decide::restore::Score;
 use crate::request::format_duration;
@@ -57,7 +57,8 @@ pub(crate) fn locked_by(holder: &Roll, now: Timestamp) -> (String, Option<String
     let silence = format_duration(now.duration_since(holder.heartbeat));
     let summary = format!("Roll {} holds the lock; it was last heard {silence} ago.", holder.id);
     let until = after(holder.heartbeat, SILENT_HOLDER);
-    let if_dead = format!("If it is dead, use --take-over, or wait until {until:.0}.");
+    let if_dead =
+        format!("If it is dead, use `noderoll run --take-over`, or wait until {until:.0}.");
     (summary, Some(format!("Watch it with `noderoll status`. {if_dead}")))
 }
 
@@ -71,7 +72,8 @@ pub(crate) fn final_report(roll: &Roll, score: Score, cluster: &str, now: Timest
     for (name, it) in &roll.groups {
         let (outdated, replaced) = (it.replaced + it.remaining, it.replaced);
         groups.push(GroupReport { name: name.clone(), outdated, replaced });
-        leftovers.extend(it.phase.leftover().into_iter().flat_map(|it| describe(name, it)));
+        let left = it.phase.leftover().into_iter().flat_map(leftover);
+        leftovers.extend(left.map(|it| Note::new(format!("group {name}"), it)));
     }
     let left_behind: Vec<_> =
         roll.unfinished.iter().chain(&roll.unknown).cloned().chain(leftovers).collect();
@@ -131,21 +133,6 @@ pub(crate) fn final_report(roll: &Roll, score: Score, cluster: &str, now: Timest
         left_behind,
         ..Report::new(&roll.id, cluster, outcome, verdict + &state, now)
     }
-}
-
-fn describe(group: &GroupName, leftover: &Leftover) -> Vec<Note> {
-    let surplus = leftover.surplus.map(|it| {
-        format!(
-            "keeps a desired capacity of {} instead of {}, since no surplus node could be drained",
-            it.desired, it.baseline
-        )
-    });
-    let max = leftover.lifted_max.as_ref().map(|it| it.original);
-    let max = max.map(|max| format!("keeps its max size above {max}, to fit its instances"));
-    let zones = "keeps AZRebalance suspended, since its zones are less even than before and AWS would terminate nodes undrained";
-    let zones = leftover.zones_at_start.as_ref().map(|_| zones.to_owned());
-    let note = |it| Note::new(format!("group {group}"), it);
-    [surplus, max, zones].iter().flatten().map(note).collect()
 }
 
 /// The report for a Restore that failed for good.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::Note;
 use crate::model::{GroupName, InstanceId, NodeName, Zone};
@@ -17,8 +18,9 @@ pub struct Plan {
     pub outdated: u32,
     /// The most instances that the selected groups will hold at once, extras for zones aside.
     pub peak_instances: u32,
-    /// A rough figure, from typical boot and drain times.
+    /// A rough figure, from typical boot and drain times. It counts order and pauses, and no hook.
     pub estimated_seconds: u64,
+    /// Sorted by their order.
     pub groups: Vec<GroupPlan>,
     /// Groups, nodes and instances that are left alone, and why.
     pub skipped: Vec<Note>,
@@ -26,18 +28,32 @@ pub struct Plan {
     pub adopted: Vec<Note>,
     pub blockers: Vec<Finding>,
     pub warnings: Vec<Finding>,
+    /// Groups of the cluster whose nodes were not looked at: skipped, or not asked for.
+    #[serde(default)]
+    pub groups_not_selected: u32,
+    /// A roll that was started now would replace nothing.
+    #[serde(default)]
+    pub window_closed: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct GroupPlan {
     pub name: GroupName,
+    #[serde(default)]
+    pub order: i32,
     pub nodes: u32,
     pub outdated: u32,
     /// The outdated nodes, less those that are left alone. `replace` may have been cut to fewer.
     pub to_replace: u32,
+    /// Nodes that are excluded or blocked, outdated or not.
+    #[serde(default)]
+    pub left_alone: u32,
     pub surge: u32,
     pub peak_instances: u32,
+    /// The request's fields as they hold for this group. One that is absent has its default.
+    #[serde(default)]
+    pub settings: Map<String, Value>,
     /// The nodes that go.
     pub replace: Vec<NodePlan>,
 }

@@ -15,6 +15,9 @@ pub struct Progress {
     pub heartbeat: Timestamp,
     /// Why the roll is restoring, unless it has simply finished.
     pub ending: Option<String>,
+    /// It has done its work, and restores only to take its marks off.
+    #[serde(default)]
+    pub finishing: bool,
     pub groups: Vec<GroupProgress>,
     pub waits: Vec<Wait>,
 }

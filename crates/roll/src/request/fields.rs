@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 
 use super::forms::{self, ALL, NONE, Parsed};
-use super::{Amount, KeyMatch, OnBlocked, Request, Window, duration, format_duration, names};
+use super::{
+    Amount, BY_GROUP, KeyMatch, OnBlocked, Override, Request, Window, duration, format_duration,
+    hooks, names,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Field {
@@ -18,7 +21,21 @@ pub struct Field {
     pub(super) write: fn(&Request) -> Value,
 }
 
-/// Every kind but `Window` can be given as a string, so a flag's text needs no conversion.
+impl Field {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        FIELDS.iter().find(|field| field.name == name)
+    }
+
+    pub fn is_by_group(&self) -> bool {
+        BY_GROUP.contains(&self.name)
+    }
+
+    /// Whether it can be given as a string, so that a flag's text needs no conversion.
+    pub fn is_simple(&self) -> bool {
+        !matches!(self.kind, Kind::Window | Kind::Hooks | Kind::Overrides)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Text,
@@ -27,12 +44,17 @@ pub enum Kind {
     /// True or false.
     Switch,
     Count,
+    /// May be negative.
+    Integer,
     /// A count or a percentage.
     Amount,
     Duration,
     Choice(&'static [&'static str]),
     /// An object.
     Window,
+    /// Lists of objects.
+    Hooks,
+    Overrides,
 }
 
 const ON_BLOCKED: &[&str] =
@@ -49,7 +71,7 @@ pub const FIELDS: &[Field] = &[
     },
     Field {
         name: "groups",
-        help: "The Auto Scaling groups to roll",
+        help: "The Auto Scaling groups to roll, by name or by a pattern with *",
         kind: Kind::List,
         default: "all",
         read: |request, value| forms::list(value, names::group).map(|it| request.groups = it),
@@ -57,7 +79,7 @@ pub const FIELDS: &[Field] = &[
     },
     Field {
         name: "excludeGroups",
-        help: "Auto Scaling groups to leave alone",
+        help: "Auto Scaling groups to leave alone, by name or by a pattern with *",
         kind: Kind::List,
         default: "none",
         read: |request, value| {
@@ -66,22 +88,30 @@ pub const FIELDS: &[Field] = &[
         write: |request| texts(&request.exclude_groups),
     },
     Field {
+        name: "groupTags",
+        help: "Only groups with all of these tags: key or key=value",
+        kind: Kind::List,
+        default: "none",
+        read: |request, value| KeyMatch::tags(value).map(|it| request.group_tags = it),
+        write: |request| texts(&request.group_tags),
+    },
+    Field {
         name: "excludeNodeLabels",
         help: "Leave nodes with one of these labels alone: key or key=value",
         kind: Kind::List,
         default: "none",
         read: |request, value| {
-            forms::list(value, KeyMatch::label).map(|it| request.exclude_node_labels = it)
+            forms::list(value, KeyMatch::label).map(|it| request.defaults.exclude_node_labels = it)
         },
-        write: |request| texts(&request.exclude_node_labels),
+        write: |request| texts(&request.defaults.exclude_node_labels),
     },
     Field {
         name: "excludeTags",
         help: "Leave instances and groups with one of these tags alone: key or key=value",
         kind: Kind::List,
         default: "none",
-        read: |request, value| KeyMatch::tags(value).map(|it| request.exclude_tags = it),
-        write: |request| texts(&request.exclude_tags),
+        read: |request, value| KeyMatch::tags(value).map(|it| request.defaults.exclude_tags = it),
+        write: |request| texts(&request.defaults.exclude_tags),
     },
     Field {
         name: "maxNodeAge",
@@ -89,9 +119,10 @@ pub const FIELDS: &[Field] = &[
         kind: Kind::Duration,
         default: "none",
         read: |request, value| {
-            forms::unless(NONE, value, duration::positive).map(|it| request.max_node_age = it)
+            forms::unless(NONE, value, duration::positive)
+                .map(|it| request.defaults.max_node_age = it)
         },
-        write: |request| or_word(NONE, request.max_node_age.map(format_duration)),
+        write: |request| or_word(NONE, request.defaults.max_node_age.map(format_duration)),
     },
     Field {
         name: "instances",
@@ -102,12 +133,22 @@ pub const FIELDS: &[Field] = &[
         write: |request| texts(&request.instances),
     },
     Field {
+        name: "onlyInstances",
+        help: "Replace these instances and no other, by id or node name",
+        kind: Kind::List,
+        default: "none",
+        read: |request, value| {
+            forms::list(value, names::instance).map(|it| request.only_instances = it)
+        },
+        write: |request| texts(&request.only_instances),
+    },
+    Field {
         name: "replaceAll",
         help: "Replace every node that was launched before the roll",
         kind: Kind::Switch,
         default: "false",
-        read: |request, value| forms::switch(value).map(|it| request.replace_all = it),
-        write: |request| json!(request.replace_all),
+        read: |request, value| forms::switch(value).map(|it| request.defaults.replace_all = it),
+        write: |request| json!(request.defaults.replace_all),
     },
     Field {
         name: "dryRun",
@@ -118,20 +159,28 @@ pub const FIELDS: &[Field] = &[
         write: |request| json!(request.dry_run),
     },
     Field {
+        name: "order",
+        help: "A group starts when those of a lower order are done; set it in overrides",
+        kind: Kind::Integer,
+        default: "0",
+        read: |request, value| forms::integer(value).map(|it| request.defaults.order = it),
+        write: |request| json!(request.defaults.order),
+    },
+    Field {
         name: "maxSurge",
         help: "Extra nodes per group: a count, or a percentage that rounds up",
         kind: Kind::Amount,
         default: "25%",
-        read: |request, value| Amount::read(value).map(|it| request.max_surge = it),
-        write: |request| request.max_surge.to_json(),
+        read: |request, value| Amount::read(value).map(|it| request.defaults.max_surge = it),
+        write: |request| request.defaults.max_surge.to_json(),
     },
     Field {
         name: "maxUnavailable",
         help: "Nodes that a group may be short of: a count, or a percentage that rounds down",
         kind: Kind::Amount,
         default: "0",
-        read: |request, value| Amount::read(value).map(|it| request.max_unavailable = it),
-        write: |request| request.max_unavailable.to_json(),
+        read: |request, value| Amount::read(value).map(|it| request.defaults.max_unavailable = it),
+        write: |request| request.defaults.max_unavailable.to_json(),
     },
     Field {
         name: "maxTotalSurge",
@@ -157,24 +206,34 @@ pub const FIELDS: &[Field] = &[
         help: "Headroom per group, held until the roll ends",
         kind: Kind::Count,
         default: "0",
-        read: |request, value| forms::count(value, 0).map(|it| request.spare_nodes = it),
-        write: |request| json!(request.spare_nodes),
+        read: |request, value| forms::count(value, 0).map(|it| request.defaults.spare_nodes = it),
+        write: |request| json!(request.defaults.spare_nodes),
     },
     Field {
         name: "canary",
         help: "Nodes per group that are replaced first and watched; 0 for no canary",
         kind: Kind::Count,
         default: "1",
-        read: |request, value| forms::count(value, 0).map(|it| request.canary = it),
-        write: |request| json!(request.canary),
+        read: |request, value| forms::count(value, 0).map(|it| request.defaults.canary = it),
+        write: |request| json!(request.defaults.canary),
     },
     Field {
         name: "bakeTime",
         help: "How long the canary is watched",
         kind: Kind::Duration,
         default: "2m",
-        read: |request, value| duration::any(value).map(|it| request.bake_time = it),
-        write: |request| json!(format_duration(request.bake_time)),
+        read: |request, value| duration::any(value).map(|it| request.defaults.bake_time = it),
+        write: |request| json!(format_duration(request.defaults.bake_time)),
+    },
+    Field {
+        name: "pauseBetweenNodes",
+        help: "One node of a group at a time, and this long from its workloads' recovery to the next",
+        kind: Kind::Duration,
+        default: "0s",
+        read: |request, value| {
+            duration::any(value).map(|it| request.defaults.pause_between_nodes = it)
+        },
+        write: |request| json!(format_duration(request.defaults.pause_between_nodes)),
     },
     Field {
         name: "pollInterval",
@@ -189,56 +248,76 @@ pub const FIELDS: &[Field] = &[
         help: "How long a new node may take to become usable",
         kind: Kind::Duration,
         default: "15m",
-        read: |request, value| duration::positive(value).map(|it| request.node_ready_timeout = it),
-        write: |request| json!(format_duration(request.node_ready_timeout)),
+        read: |request, value| {
+            duration::positive(value).map(|it| request.defaults.node_ready_timeout = it)
+        },
+        write: |request| json!(format_duration(request.defaults.node_ready_timeout)),
     },
     Field {
         name: "drainTimeout",
         help: "How long a drain may go without progress",
         kind: Kind::Duration,
         default: "15m",
-        read: |request, value| duration::positive(value).map(|it| request.drain_timeout = it),
-        write: |request| json!(format_duration(request.drain_timeout)),
+        read: |request, value| {
+            duration::positive(value).map(|it| request.defaults.drain_timeout = it)
+        },
+        write: |request| json!(format_duration(request.defaults.drain_timeout)),
     },
     Field {
         name: "workloadTimeout",
         help: "How long an evicted pod's replacement may take to be ready",
         kind: Kind::Duration,
         default: "10m",
-        read: |request, value| duration::positive(value).map(|it| request.workload_timeout = it),
-        write: |request| json!(format_duration(request.workload_timeout)),
+        read: |request, value| {
+            duration::positive(value).map(|it| request.defaults.workload_timeout = it)
+        },
+        write: |request| json!(format_duration(request.defaults.workload_timeout)),
+    },
+    Field {
+        name: "hookTimeout",
+        help: "How long a hook may keep answering wait for one node",
+        kind: Kind::Duration,
+        default: "15m",
+        read: |request, value| {
+            duration::positive(value).map(|it| request.defaults.hook_timeout = it)
+        },
+        write: |request| json!(format_duration(request.defaults.hook_timeout)),
     },
     Field {
         name: "onBlocked",
         help: "When a node cannot drain: fail the roll, skip the node, or force its pods out",
         kind: Kind::Choice(ON_BLOCKED),
         default: "fail",
-        read: |request, value| on_blocked(value).map(|it| request.on_blocked = it),
-        write: |request| json!(request.on_blocked.name()),
+        read: |request, value| on_blocked(value).map(|it| request.defaults.on_blocked = it),
+        write: |request| json!(request.defaults.on_blocked.name()),
     },
     Field {
         name: "deleteEmptyDirData",
         help: "Evict pods with emptyDir volumes, whose data is lost",
         kind: Kind::Switch,
         default: "true",
-        read: |request, value| forms::switch(value).map(|it| request.delete_empty_dir_data = it),
-        write: |request| json!(request.delete_empty_dir_data),
+        read: |request, value| {
+            forms::switch(value).map(|it| request.defaults.delete_empty_dir_data = it)
+        },
+        write: |request| json!(request.defaults.delete_empty_dir_data),
     },
     Field {
         name: "evictBarePods",
         help: "Evict pods that have no controller, and so do not come back",
         kind: Kind::Switch,
         default: "false",
-        read: |request, value| forms::switch(value).map(|it| request.evict_bare_pods = it),
-        write: |request| json!(request.evict_bare_pods),
+        read: |request, value| forms::switch(value).map(|it| request.defaults.evict_bare_pods = it),
+        write: |request| json!(request.defaults.evict_bare_pods),
     },
     Field {
         name: "deleteLocalVolumes",
         help: "Terminate nodes that hold the only copy of a persistent volume",
         kind: Kind::Switch,
         default: "false",
-        read: |request, value| forms::switch(value).map(|it| request.delete_local_volumes = it),
-        write: |request| json!(request.delete_local_volumes),
+        read: |request, value| {
+            forms::switch(value).map(|it| request.defaults.delete_local_volumes = it)
+        },
+        write: |request| json!(request.defaults.delete_local_volumes),
     },
     Field {
         name: "allowTaints",
@@ -246,17 +325,17 @@ pub const FIELDS: &[Field] = &[
         kind: Kind::List,
         default: "none",
         read: |request, value| {
-            forms::list(value, names::taint_key).map(|it| request.allow_taints = it)
+            forms::list(value, names::taint_key).map(|it| request.defaults.allow_taints = it)
         },
-        write: |request| texts(&request.allow_taints),
+        write: |request| texts(&request.defaults.allow_taints),
     },
     Field {
         name: "surgeWorkloads",
         help: "Start a one-replica workload's new pod before evicting the old one",
         kind: Kind::Switch,
         default: "false",
-        read: |request, value| forms::switch(value).map(|it| request.surge_workloads = it),
-        write: |request| json!(request.surge_workloads),
+        read: |request, value| forms::switch(value).map(|it| request.defaults.surge_workloads = it),
+        write: |request| json!(request.defaults.surge_workloads),
     },
     Field {
         name: "alarms",
@@ -285,6 +364,26 @@ pub const FIELDS: &[Field] = &[
             forms::unless(NONE, value, names::deployment).map(|it| request.pause_autoscaler = it)
         },
         write: |request| or_word(NONE, request.pause_autoscaler.as_ref().map(names::path_of)),
+    },
+    Field {
+        name: "hooks",
+        help: "Lambda functions or commands that are asked before the roll goes on with a node",
+        kind: Kind::Hooks,
+        default: "none",
+        read: |request, value| {
+            forms::objects(value, hooks::read).map(|it| request.defaults.hooks = it)
+        },
+        write: |request| json!(request.defaults.hooks),
+    },
+    Field {
+        name: "overrides",
+        help: "Settings for some groups; later entries win",
+        kind: Kind::Overrides,
+        default: "none",
+        read: |request, value| {
+            forms::objects(value, Override::read).map(|it| request.overrides = it)
+        },
+        write: |request| request.overrides.iter().map(Override::to_json).collect(),
     },
 ];
 

@@ -93,6 +93,28 @@ pub(super) fn list<T>(value: &Value, read: fn(&str) -> Parsed<T>) -> Parsed<Vec<
     Ok(list)
 }
 
+/// A list of objects, or one for a list of one.
+pub(super) fn objects<T>(value: &Value, read: fn(&Value) -> Parsed<T>) -> Parsed<Vec<T>> {
+    each(value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice), read)
+}
+
+/// A problem starts with its entry's index.
+pub(super) fn each<T>(entries: &[Value], read: fn(&Value) -> Parsed<T>) -> Parsed<Vec<T>> {
+    let read = |(index, entry)| read(entry).map_err(|it| placed(&format!("[{index}]"), it));
+    entries.iter().enumerate().map(read).collect()
+}
+
+/// For a field of an object in a list.
+pub(super) fn in_field(name: &str, problem: String) -> String {
+    placed(&format!(".{name}"), problem)
+}
+
+/// Builds a path from the inside out, as in `hooks[0].at: expected ...`.
+pub(super) fn placed(place: &str, problem: String) -> String {
+    let separator = if problem.starts_with(['[', '.']) { "" } else { ": " };
+    format!("{place}{separator}{problem}")
+}
+
 pub(super) fn no_comma(text: &str) -> Parsed<()> {
     if text.contains(',') {
         return Err(format!(
@@ -124,6 +146,14 @@ pub(super) fn whole_number(value: &Value) -> Option<u32> {
         _ => value.as_f64().filter(|it| *it >= 0.0 && it.fract() == 0.0)? as u32,
     };
     (number <= MOST_COUNT).then_some(number)
+}
+
+pub(super) fn integer(value: &Value) -> Parsed<i32> {
+    let number =
+        value.as_f64().or_else(|| value.as_str()?.trim().parse::<i32>().ok().map(f64::from));
+    let number = number.filter(|it| it.fract() == 0.0 && it.abs() <= f64::from(MOST_COUNT));
+    let form = format!("a whole number from -{MOST_COUNT} to {MOST_COUNT}");
+    number.map(|it| it as i32).ok_or_else(|| expected(&form, value))
 }
 
 pub(super) fn count(value: &Value, least: u32) -> Parsed<u32> {

@@ -45,6 +45,11 @@ pub(super) fn group(text: &str) -> Parsed<GroupName> {
     aws_name(text).map(GroupName::new)
 }
 
+/// `*` stands for any text, and nothing else is special.
+pub fn matches_pattern(pattern: &str, name: &str) -> bool {
+    wildmatch::WildMatchPattern::<'*', '\0'>::new(pattern).matches(name)
+}
+
 pub(super) fn alarm(text: &str) -> Parsed<String> {
     aws_name(text).map(str::to_owned)
 }

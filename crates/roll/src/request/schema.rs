@@ -3,7 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::forms::{ALL, MOST_COUNT, NONE};
-use super::{FIELDS, Field, Kind, Request};
+use super::{BY_GROUP, FIELDS, Field, Kind, Request};
+use crate::model::HookPoint;
 
 pub fn schema() -> Value {
     let defaults = Request::new("");
@@ -23,7 +24,7 @@ fn property(field: &Field, defaults: &Request) -> Value {
     let default = (field.write)(defaults);
     let mut forms = forms_of(field.kind);
     // `all` and `none` are not of their fields' kinds.
-    if field.kind != Kind::List && [ALL, NONE].contains(&field.default) {
+    if default == ALL || default == NONE {
         forms.push(json!({"const": default}));
     }
     forms.push(json!({"type": "null"}));
@@ -32,6 +33,10 @@ fn property(field: &Field, defaults: &Request) -> Value {
         property["default"] = default;
     }
     property
+}
+
+fn one_or_more(entry: Value) -> Vec<Value> {
+    vec![json!({"type": "array", "items": entry}), entry]
 }
 
 fn forms_of(kind: Kind) -> Vec<Value> {
@@ -44,6 +49,38 @@ fn forms_of(kind: Kind) -> Vec<Value> {
         Kind::List => vec![list, text],
         Kind::Switch => vec![json!({"type": "boolean"}), like("^([Tt]rue|TRUE|[Ff]alse|FALSE)$")],
         Kind::Count => vec![count, like("^[0-9]+$")],
+        Kind::Integer => {
+            let most = i64::from(MOST_COUNT);
+            vec![
+                json!({"type": "integer", "minimum": -most, "maximum": most}),
+                like("^[-+]?[0-9]+$"),
+            ]
+        }
+        Kind::Hooks => one_or_more(json!({
+            "type": "object",
+            "additionalProperties": false,
+            "required": ["at"],
+            "oneOf": [{"required": ["function"]}, {"required": ["command"]}],
+            "properties": {
+                "at": {"enum": HookPoint::ALL},
+                "function": text,
+                "command": {"anyOf": [
+                    {"type": "array", "minItems": 1, "items": {"type": "string"}},
+                    like(r"^\S+$"),
+                ]},
+            },
+        })),
+        Kind::Overrides => {
+            let own =
+                |name: &&str| ((*name).to_owned(), json!({"$ref": format!("#/properties/{name}")}));
+            let properties: Map<_, _> = BY_GROUP.iter().chain(&["groups"]).map(own).collect();
+            one_or_more(json!({
+                "type": "object",
+                "additionalProperties": false,
+                "required": ["groups"],
+                "properties": properties,
+            }))
+        }
         Kind::Amount => vec![count, like("^[0-9]+( ?%)?$")],
         Kind::Duration => vec![like("[0-9] *[A-Za-z]"), json!({"enum": [0, "0"]})],
         Kind::Choice(choices) => vec![json!({"enum": choices})],

@@ -1,3 +1,4 @@
+mod by_group;
 mod properties;
 mod windows;
 
@@ -19,7 +20,7 @@ fn refusal(fields: Value) -> String {
 }
 
 fn nothing_at_its_default() -> Value {
-    json!({
+    let mut fields = json!({
         "cluster": "staging", "groups": ["web"], "excludeGroups": ["gpu"],
         "excludeNodeLabels": ["example.com/keep", "team=db"], "excludeTags": ["Owner=A, B"],
         "maxNodeAge": "30d", "instances": ["i-0abc"], "replaceAll": true, "dryRun": true,
@@ -31,7 +32,15 @@ fn nothing_at_its_default() -> Value {
         "allowTaints": ["dedicated"], "surgeWorkloads": true, "alarms": ["Errors, 5xx"],
         "window": {"days": ["Sat"], "from": "22:00", "to": "04:00", "timeZone": "Europe/Berlin"},
         "pauseAutoscaler": "kube-system/cluster-autoscaler",
-    })
+    });
+    // One literal would pass the macro's limit of recursion.
+    let more = json!({
+        "groupTags": ["tier=web"], "onlyInstances": [], "order": -1, "pauseBetweenNodes": "5m",
+        "hookTimeout": "1h", "hooks": [{"at": "nodeUsable", "command": ["./check", " a b "]}],
+        "overrides": [{"groups": ["db-*"], "hooks": [{"at": "beforeDrain", "function": "f"}]}],
+    });
+    fields.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    fields
 }
 
 #[test]
@@ -50,7 +59,11 @@ fn a_stored_request_keeps_its_meaning_over_other_defaults() {
 #[test]
 fn the_stated_defaults_are_the_real_ones() {
     for field in FIELDS.iter().filter(|field| field.default != "required") {
-        let stated = if field.kind == Kind::List { json!([]) } else { json!(field.default) };
+        let stated = if matches!(field.kind, Kind::List | Kind::Hooks | Kind::Overrides) {
+            json!([])
+        } else {
+            json!(field.default)
+        };
         assert_eq!(parse(json!({field.name: stated})), Ok(Request::new("prod")), "{}", field.name);
     }
 }
@@ -59,7 +72,8 @@ fn the_stated_defaults_are_the_real_ones() {
 fn later_layers_win_and_null_sets_nothing() {
     let stack = json!({"cluster": "prod", "canary": 2, "spareNodes": 1});
     let file = json!({"canary": 3, "spareNodes": null, "maxSurge": null});
-    let expected = Request { canary: 3, spare_nodes: 1, ..Request::new("prod") };
+    let mut expected = Request::new("prod");
+    (expected.defaults.canary, expected.defaults.spare_nodes) = (3, 1);
     assert_eq!(Request::from_layers(&[&stack, &file, &Value::Null]), Ok(expected));
 }
 
@@ -168,7 +182,8 @@ fn durations_are_written_as_people_write_them() {
 fn a_key_alone_matches_any_value() {
     let request = parse(json!({"excludeTags": ["team", "team=db", "team=", "db"]})).unwrap();
     let tags = Labels::from([("team".to_owned(), "db".to_owned())]);
-    let matches: Vec<bool> = request.exclude_tags.iter().map(|it| it.matches(&tags)).collect();
+    let matches: Vec<bool> =
+        request.defaults.exclude_tags.iter().map(|it| it.matches(&tags)).collect();
     assert_eq!(matches, [true, true, false, false]);
 }
 

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::is_default;
-use crate::model::{Balancer, InstanceId, NodeName, Uid};
+use super::{Gate, is_default};
+use crate::model::{Balancer, HookPoint, InstanceId, Node, NodeName, Uid};
 use crate::report::Note;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,10 +63,18 @@ pub(crate) struct Drain {
     /// The local volumes that its termination deletes.
     #[serde(skip_serializing_if = "is_default")]
     pub loses: Vec<Note>,
+    /// Those at `beforeDrain` and `beforeTerminate`, which a later drain asks again.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hooks: Gate,
+    /// Restore takes back a node that serves nobody.
+    #[serde(skip_serializing_if = "is_default")]
+    pub skips_hooks: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) enum DrainPhase {
+    /// The node has its turn, and is left as it is until `beforeDrain` has let it pass.
+    AwaitingHook,
     #[default]
     Chosen,
     Evicting {
@@ -99,8 +107,22 @@ pub(crate) enum Traffic {
 }
 
 impl Drain {
+    /// Its deadlines run from here.
+    pub fn begin(&mut self, node: Option<&Node>, now: Timestamp) {
+        (self.phase, self.started_at, self.progress_at) = (DrainPhase::Chosen, now, now);
+        // Someone else's cordon serves as well as ours.
+        if node.is_some_and(|it| it.unschedulable) {
+            self.phase.cordon(now);
+        }
+    }
+
     pub fn is_emptied(&self) -> bool {
         self.phase.emptied_at().is_some()
+    }
+
+    /// Its pods are to leave now.
+    pub fn is_under_way(&self) -> bool {
+        !self.is_emptied() && self.phase != DrainPhase::AwaitingHook
     }
 
     pub fn is_terminating(&self) -> bool {
@@ -120,7 +142,7 @@ impl Drain {
 impl DrainPhase {
     pub fn cordoned_at(&self) -> Option<Timestamp> {
         match self {
-            Self::Chosen => None,
+            Self::AwaitingHook | Self::Chosen => None,
             Self::Evicting { cordoned } => Some(*cordoned),
             Self::Empty { cordoned, .. } => *cordoned,
             Self::Terminating { back_to, .. } => back_to.cordoned_at(),
@@ -129,7 +151,7 @@ impl DrainPhase {
 
     pub fn emptied_at(&self) -> Option<Timestamp> {
         match self {
-            Self::Chosen | Self::Evicting { .. } => None,
+            Self::AwaitingHook | Self::Chosen | Self::Evicting { .. } => None,
             Self::Empty { since, .. } => Some(*since),
             Self::Terminating { back_to, .. } => back_to.emptied_at(),
         }
@@ -138,6 +160,15 @@ impl DrainPhase {
     pub fn terminating_since(&self) -> Option<Timestamp> {
         let Self::Terminating { since, .. } = self else { return None };
         Some(*since)
+    }
+
+    /// The hooks that stand between this phase and the next.
+    pub fn hook_point(&self) -> Option<HookPoint> {
+        match self {
+            Self::AwaitingHook => Some(HookPoint::BeforeDrain),
+            Self::Empty { .. } => Some(HookPoint::BeforeTerminate),
+            Self::Chosen | Self::Evicting { .. } | Self::Terminating { .. } => None,
+        }
     }
 
     /// What happens to the node ends no termination: only the call's outcome does.
@@ -152,12 +183,14 @@ impl DrainPhase {
         match self.of_node() {
             chosen @ Self::Chosen => *chosen = Self::Evicting { cordoned: now },
             Self::Empty { cordoned, .. } => *cordoned = cordoned.or(Some(now)),
-            Self::Evicting { .. } | Self::Terminating { .. } => {}
+            Self::AwaitingHook | Self::Evicting { .. } | Self::Terminating { .. } => {}
         }
     }
 
     pub fn uncordon(&mut self) {
-        *self.of_node() = Self::Chosen;
+        if *self != Self::AwaitingHook {
+            *self.of_node() = Self::Chosen;
+        }
     }
 
     pub fn empty(&mut self, now: Timestamp) {

@@ -1,4 +1,4 @@
-//! The phases as format 1 stores them: flags and times beside their owner's other fields.
+//! The phases as the journal stores them: flags and times beside their owner's other fields.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -132,6 +132,8 @@ impl From<NodePhase> for StoredNode {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct StoredDrain {
+    #[serde(default, skip_serializing_if = "is_default")]
+    awaiting_hook: bool,
     cordoned_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "is_default")]
     emptied_at: Option<Timestamp>,
@@ -141,7 +143,7 @@ struct StoredDrain {
 
 impl From<StoredDrain> for DrainPhase {
     fn from(stored: StoredDrain) -> Self {
-        let mut phase = Self::Chosen;
+        let mut phase = if stored.awaiting_hook { Self::AwaitingHook } else { Self::Chosen };
         stored.cordoned_at.into_iter().for_each(|at| phase.cordon(at));
         stored.emptied_at.into_iter().for_each(|at| phase.empty(at));
         stored.terminating_since.into_iter().for_each(|at| phase.terminate(at));
@@ -152,7 +154,13 @@ impl From<StoredDrain> for DrainPhase {
 impl From<DrainPhase> for StoredDrain {
     fn from(phase: DrainPhase) -> Self {
         let (cordoned_at, emptied_at) = (phase.cordoned_at(), phase.emptied_at());
-        Self { cordoned_at, emptied_at, terminating_since: phase.terminating_since() }
+        let awaiting_hook = phase == DrainPhase::AwaitingHook;
+        Self {
+            awaiting_hook,
+            cordoned_at,
+            emptied_at,
+            terminating_since: phase.terminating_since(),
+        }
     }
 }
 

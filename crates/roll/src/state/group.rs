@@ -46,6 +46,19 @@ pub(crate) struct GroupRecord {
     /// When an instance that we drained last went.
     #[serde(default, skip_serializing_if = "is_default")]
     pub terminated_at: Timestamp,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cooldown: Cooldown,
+}
+
+/// Where the group stands in its `pauseBetweenNodes`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Cooldown {
+    #[default]
+    NotDue,
+    /// It begins when the last node's pods are back.
+    Due,
+    Since(Timestamp),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -176,6 +189,15 @@ impl GroupRecord {
         matches!(self.phase, GroupPhase::Canary | GroupPhase::Rolling | GroupPhase::Shrinking)
     }
 
+    /// Whether it holds what a reader of format 1 would drop, to a node's harm.
+    pub fn needs_format_2(&self) -> bool {
+        let is_hooked =
+            |it: &Drain| it.phase == DrainPhase::AwaitingHook || it.hooks != Gate::default();
+        self.cooldown != Cooldown::NotDue
+            || self.drains.values().any(is_hooked)
+            || self.members.values().any(|it| it.hooks != Gate::default())
+    }
+
     /// Whether Restore has anything to do for the group, what was left on purpose aside.
     pub fn has_changes(&self) -> bool {
         self.settings.protecting || self.inherits || !self.drains.is_empty()
@@ -229,6 +251,7 @@ impl GroupRecord {
     /// The instance is terminating, by our doing or not.
     pub fn note_gone(&mut self, instance: &InstanceId, lost: &mut Losses, now: Timestamp) {
         let member = self.member(instance);
+        (member.hooks, member.network_exit) = Default::default();
         if !member.is_gone() {
             member.phase = NodePhase::Gone { maybe_detached: false };
         }

@@ -8,12 +8,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Leftover, Roll, is_default};
+use super::{GroupRecord, Leftover, Roll, is_default};
 use crate::model::{Error, GroupName, Result};
 use crate::report::Report;
 
 pub const RECORD: &str = "journal";
-pub(super) const FORMAT: u32 = 1;
+/// The newest. It only adds to format 1, so reading that needs no migration.
+pub(super) const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -50,7 +51,7 @@ impl History {
 
 impl Default for Journal {
     fn default() -> Self {
-        Self { format: FORMAT, roll: None, history: History::default() }
+        Self { format: 1, roll: None, history: History::default() }
     }
 }
 
@@ -64,8 +65,14 @@ impl Journal {
             history: &'a History,
         }
 
-        serde_json::to_string(&Borrowed { format: FORMAT, roll, history }).map_err(|error| {
-            Error::Refused { call: "writing the journal".to_owned(), cause: error.to_string() }
+        // The older format wherever it will do, so that an older `noderoll pause` still works.
+        let needs_newer = |it: &Roll| {
+            it.balancer_search.is_some() || it.groups.values().any(GroupRecord::needs_format_2)
+        };
+        let format = if roll.is_some_and(needs_newer) { FORMAT } else { 1 };
+        serde_json::to_string(&Borrowed { format, roll, history }).map_err(|error| Error::Refused {
+            call: "writing the journal".to_owned(),
+            cause: error.to_string(),
         })
     }
 
@@ -81,9 +88,9 @@ impl Journal {
                 journal`, then run `noderoll restore`",
         };
         match serde_json::from_str::<Header>(text).map_err(damaged)?.format {
-            FORMAT => serde_json::from_str(text).map_err(damaged),
+            1..=FORMAT => serde_json::from_str(text).map_err(damaged),
             other => Err(Error::JournalUnreadable {
-                problem: format!("has format {other}, and this release reads format {FORMAT}"),
+                problem: format!("has format {other}, and this release reads up to {FORMAT}"),
                 instructions: "Use the release of noderoll that wrote it, or a later one",
             }),
         }

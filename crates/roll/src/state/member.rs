@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::is_default;
+use super::{Gate, is_default};
+use crate::model::Balancer;
 use crate::model::timing::{UNCLEAR_CALL, has_lasted};
 
 /// One instance. Defaults are left out, so that 5,000 fit the ConfigMap.
@@ -39,6 +40,21 @@ pub(crate) struct Member {
     pub phase: NodePhase,
     #[serde(skip_serializing_if = "is_default")]
     pub missing_since: Option<Timestamp>,
+    /// Those at `nodeUsable`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hooks: Gate,
+    /// Not in its drain, since the connections outlast one that is called off.
+    #[serde(skip_serializing_if = "is_default")]
+    pub network_exit: Option<NetworkExit>,
+}
+
+/// An instance's way out of a network load balancer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct NetworkExit {
+    pub balancer: Balancer,
+    /// When it was first seen to be a healthy target of none.
+    pub deregistered_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

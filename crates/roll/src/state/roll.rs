@@ -1,6 +1,6 @@
 //! The unfinished roll, and its phase.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -49,6 +49,12 @@ pub(crate) struct Roll {
     pub scaled: Vec<Scaled>,
     /// Those that target the groups' instances.
     pub balancers: Vec<Balancer>,
+    /// Those of them that belong to a network load balancer.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub network_balancers: BTreeSet<Balancer>,
+    /// The last whose targets have been read, while others are still to be.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub balancer_search: Option<Balancer>,
     pub deregistered: Vec<Deregistered>,
     pub skipped: Vec<Note>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -160,6 +166,10 @@ impl Roll {
     /// The workloads whose evicted pods the roll waits for.
     pub fn awaited(&self) -> impl Iterator<Item = &Disruption> {
         self.disruptions.iter().filter(|it| it.is_awaited())
+    }
+
+    pub fn awaits_pods_of(&self, group: &GroupName) -> bool {
+        self.awaited().flat_map(|it| &it.origins).any(|it| it.group == *group)
     }
 
     pub fn is_scaling(&self, workload: &WorkloadId) -> bool {

@@ -26,7 +26,7 @@ fn assert_stored<T: Serialize + DeserializeOwned + PartialEq + std::fmt::Debug>(
 }
 
 #[test]
-fn each_phase_is_stored_as_the_fields_of_format_1() {
+fn each_phase_is_stored_as_flags_and_times() {
     let failed = || ending(Outcome::Failed);
     assert_stored([
         (RollPhase::Rolling, json!({})),
@@ -68,6 +68,7 @@ fn each_phase_is_stored_as_the_fields_of_format_1() {
     ]);
     let empty = || DrainPhase::Empty { cordoned: None, since: EARLY };
     assert_stored([
+        (DrainPhase::AwaitingHook, json!({"awaitingHook": true})),
         (DrainPhase::Chosen, json!({})),
         (DrainPhase::Evicting { cordoned: EARLY }, json!({"cordonedAt": EARLY})),
         (empty(), json!({"emptiedAt": EARLY})),

@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::preflight::{resolve_targets, select_groups};
 use super::prelude::*;
+use crate::decide::preflight::leftovers::still_left;
 use crate::decide::preflight::rights::permissions;
 
+const DESCRIBE_GROUPS: &str = "Allow autoscaling:DescribeAutoScalingGroups";
 const APPLY_RBAC: &str =
     "Apply the RBAC in infra/kubernetes, and put this identity in the group that it binds";
 
@@ -53,10 +55,7 @@ async fn check_cloud(context: Context<'_>, request: &Request) -> Vec<Check> {
     let cloud = context.cloud;
     let (tags, groups) = match cloud.groups(GroupQuery::OwnedBy(&request.cluster)).await {
         Ok(owned) => check_tags(request, owned),
-        Err(error) => {
-            let fix = "Allow autoscaling:DescribeAutoScalingGroups";
-            (Check::of_error("group tags", &error, fix), Vec::new())
-        }
+        Err(error) => (Check::of_error("group tags", &error, DESCRIBE_GROUPS), Vec::new()),
     };
     let mut checks = vec![tags];
 
@@ -71,7 +70,7 @@ async fn check_cloud(context: Context<'_>, request: &Request) -> Vec<Check> {
         let failure = cloud.launch_failure(name, context.now()).await;
         checks.push(check_read("activities", failure, "autoscaling:DescribeScalingActivities"));
     }
-    let balancers = read_balancers(context).await;
+    let balancers = read_balancers(context, &request.cluster).await;
     checks.push(check_read("load balancers", balancers, "elasticloadbalancing:Describe*"));
     if !request.alarms.is_empty() {
         checks.push(check_alarms(context, &request.alarms).await);
@@ -102,10 +101,11 @@ fn check_read<T>(what: &str, result: Result<T>, action: &str) -> Check {
     Check::of(&format!("read {what}"), result.map(|_| "allowed"), &format!("Allow {action}"))
 }
 
-async fn read_balancers(context: Context<'_>) -> Result<()> {
-    let balancers = context.cloud.balancers().await?;
+async fn read_balancers(context: Context<'_>, cluster: &str) -> Result<()> {
+    let listed = context.cloud.balancers(cluster).await?;
     // Each kind needs a right of its own.
-    let first = |classic| balancers.iter().find(|it| matches!(it, Balancer::Classic(_)) == classic);
+    let balancers = || listed.iter().map(|it| &it.balancer);
+    let first = |classic| balancers().find(|it| matches!(it, Balancer::Classic(_)) == classic);
     for balancer in [false, true].into_iter().filter_map(first) {
         context.cloud.targets(balancer).await?;
     }
@@ -163,19 +163,54 @@ async fn check_cluster(context: Context<'_>, request: &Request) -> Vec<Check> {
             }
         }
     }
-    checks.push(check_journal(context).await);
+    checks.extend(check_journal(context).await);
     checks
 }
 
-async fn check_journal(context: Context<'_>) -> Check {
+async fn check_journal(context: Context<'_>) -> Vec<Check> {
     const NAME: &str = "journal";
-    match context.cluster.read_record(RECORD).await {
-        Ok(None) => Check::pass(NAME, "none yet; the first roll creates it"),
-        Ok(Some(record)) => Check::of(
-            NAME,
-            Journal::parse(&record.text).map(|_| "readable"),
-            "Look at it with `kubectl get configmap journal --namespace noderoll --output yaml`",
-        ),
-        Err(error) => Check::of_error(NAME, &error, APPLY_RBAC),
+    const LOOK: &str =
+        "Look at it with `kubectl get configmap journal --namespace noderoll --output yaml`";
+    match context.cluster.read_record(RECORD).await.map(|it| it.map(|it| Journal::parse(&it.text)))
+    {
+        Ok(None) => vec![Check::pass(NAME, "none yet; the first roll creates it")],
+        Ok(Some(Ok(journal))) => {
+            vec![Check::pass(NAME, "readable"), check_earlier_rolls(context, &journal).await]
+        }
+        Ok(Some(Err(error))) => vec![Check::of_error(NAME, &error, LOOK)],
+        Err(error) => vec![Check::of_error(NAME, &error, APPLY_RBAC)],
+    }
+}
+
+async fn check_earlier_rolls(context: Context<'_>, journal: &Journal) -> Check {
+    const NAME: &str = "earlier rolls";
+    const RESTORE: &str = "Run `noderoll restore`";
+    match &journal.roll {
+        Some(roll) if roll.is_abandoned(context.now()) => {
+            let detail = format!("roll {} did not finish, and its changes are in place", roll.id);
+            return Check::fail(NAME, detail, RESTORE);
+        }
+        Some(roll) => return Check::pass(NAME, format!("roll {} is running", roll.id)),
+        None => {}
+    }
+    let history = &journal.history;
+    let names: Vec<_> = history.leftovers.keys().cloned().collect();
+    let mut groups = Groups::new();
+    if !names.is_empty() {
+        match observe::groups(context, GroupQuery::Named(&names)).await {
+            Ok(found) => groups = found,
+            Err(error) => return Check::of_error(NAME, &error, DESCRIBE_GROUPS),
+        }
+    }
+    let left = still_left(history, &groups)
+        .into_iter()
+        .map(|(name, it)| format!("group {name} {}", render::leftover(&it).join(", and ")));
+    let lost = history
+        .originals_lost
+        .iter()
+        .map(|name| format!("group {name} may keep changes of a roll whose journal was deleted"));
+    match left.chain(lost).collect::<Vec<_>>().join("; ") {
+        detail if detail.is_empty() => Check::pass(NAME, "nothing is left of them"),
+        detail => Check::fail(NAME, detail, RESTORE),
     }
 }

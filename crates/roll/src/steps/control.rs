@@ -24,6 +24,7 @@ pub async fn status(context: Context<'_>) -> Result<Status> {
         });
         Progress {
             phase,
+            finishing: roll.phase.ends_as(Outcome::Rolled),
             groups: groups.collect(),
             roll_id: roll.id,
             started_at: roll.started_at,

@@ -56,6 +56,7 @@ async fn choose_nodes(run: &mut Runner<'_>, known: &mut Known) -> Result<Started
         }
         decide!(run, choose::handle_held(search)).await?;
     }
+    started.extend(ask!(run, hooks::release_drains(), &mut known.pods).await?);
     run.decide(|_, _, out| out.has_intent = !started.is_empty()).await.map(|()| started)
 }
 

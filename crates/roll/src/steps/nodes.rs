@@ -1,7 +1,7 @@
 //! Marks nodes, and takes them out of load balancers and back in.
 
 use super::prelude::*;
-use crate::decide::balancers::{Left, Targets};
+use crate::decide::balancers::{Left, Targets, search};
 use crate::decide::marks::patch::Wanted;
 
 /// Kubelets and controllers write to nodes all the time.
@@ -56,6 +56,13 @@ pub(super) async fn leave_balancers(
         }
     }
     Ok(Left::At(exit.at))
+}
+
+pub(super) async fn find_more_balancers(run: &mut Runner<'_>) -> Result<()> {
+    if run.roll.balancer_search.is_some() && !run.is_out_of_time() {
+        ask!(run, search::find_more_balancers()).await?;
+    }
+    Ok(())
 }
 
 /// Registers again the instances whose drain was called off.

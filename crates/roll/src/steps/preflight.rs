@@ -3,6 +3,7 @@
 use super::prelude::*;
 use super::restore::note_lost_journal;
 use super::survey::read_owned_groups;
+use crate::decide::balancers::search;
 use crate::decide::preflight::enrol::Found;
 use crate::decide::preflight::{
     autoscaler, enrol, figures, lost_journal, nodes, own_node, rights, selection,
@@ -64,7 +65,7 @@ async fn examine_groups(run: &mut Runner<'_>, options: &Options, has_debris: boo
     run.with_history(preflight::drop_untouched_groups);
     if !run.roll.groups.is_empty() {
         ask!(run, autoscaler::plan_autoscaler_pause(options)).await?;
-        ask!(run, balancers::find_balancers()).await?;
+        ask!(run, search::find_balancers()).await?;
     }
     Ok(())
 }

@@ -2,7 +2,8 @@
 
 use super::capacity::{hold_levels, move_to, recount, take_back_replicas, validate};
 use super::drain::cordon_and_drain;
-use super::nodes::{apply_marks, mark_nodes, rejoin_balancers};
+use super::hooks::ask_hooks;
+use super::nodes::{apply_marks, find_more_balancers, mark_nodes, rejoin_balancers};
 use super::prelude::*;
 use super::survey::{read_groups, read_nodes, read_owned_groups};
 use super::terminate::terminate_emptied;
@@ -112,7 +113,9 @@ async fn give_back(run: &mut Runner<'_>) -> Result<()> {
     hold_levels(run).await?;
     validate(run).await?;
     cordon_and_drain(run).await?;
-    terminate_emptied(run).await
+    terminate_emptied(run).await?;
+    find_more_balancers(run).await?;
+    ask_hooks(run).await
 }
 
 async fn put_settings_back(run: &mut Runner<'_>, view: &GroupView) -> Result<()> {

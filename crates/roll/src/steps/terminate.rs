@@ -17,10 +17,11 @@ pub(super) async fn terminate_emptied(run: &mut Runner<'_>) -> Result<()> {
             break;
         }
         let mut traffic = None;
-        if targets.has(&it.instance) {
+        if balancers::concerns(&run.roll, &it.group, &it.instance, targets) {
             let now = run.context.now();
             let left = leave_balancers(run, &it.group, &it.instance, targets).await?;
-            traffic = balancers::termination_wait(&it.instance, left, targets, now);
+            traffic =
+                balancers::termination_wait(&run.roll, &it.group, &it.instance, left, targets, now);
         }
         if decide!(run, terminate::lingers(it, traffic, attached)).await? {
             continue;

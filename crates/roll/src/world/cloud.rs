@@ -26,8 +26,9 @@ pub trait Cloud {
     /// Metric and composite alarms. Unknown names are left out of the answer.
     async fn alarms(&self, names: &[String]) -> Result<Vec<Alarm>>;
 
-    /// Every Classic load balancer, and every target group whose targets are instances.
-    async fn balancers(&self) -> Result<Vec<Balancer>>;
+    /// Those in the cluster's VPC that can send requests to instances: Classic load balancers, and
+    /// target groups that are in use.
+    async fn balancers(&self, cluster: &str) -> Result<Vec<ListedBalancer>>;
     /// Empty if the balancer is gone.
     async fn targets(&self, balancer: &Balancer) -> Result<Vec<BalancerTarget>>;
     async fn set_registered(

@@ -1,6 +1,8 @@
 //! Elastic Load Balancing. The classic API and v2 share a signing name, and differ in version.
 
-use aws_model::{ACCOUNT_ID, Account, ApiError, Balancer, BalancerKind, TargetHealth, TargetState};
+use aws_model::{
+    ACCOUNT_ID, Account, ApiError, Balancer, BalancerKind, Owner, TargetHealth, TargetState,
+};
 
 use crate::{
     request::AwsRequest,
@@ -8,11 +10,11 @@ use crate::{
 };
 
 pub fn answer(account: &mut Account, request: &AwsRequest) -> Result<String, ApiError> {
-    if request.get("Version") == Some("2012-06-01") {
-        classic(account, request)
-    } else {
-        target_groups(account, request)
+    let is_classic = request.get("Version") == Some("2012-06-01");
+    if !request.is_write() && !account.allows_balancer_read(is_classic) {
+        return Err(crate::reply::throttled(request));
     }
+    if is_classic { classic(account, request) } else { target_groups(account, request) }
 }
 
 fn target_groups(account: &mut Account, request: &AwsRequest) -> Result<String, ApiError> {
@@ -49,18 +51,21 @@ fn target_groups(account: &mut Account, request: &AwsRequest) -> Result<String, 
 
 fn target_group(group: &Balancer, region: &str) -> String {
     let target_type = if group.kind == BalancerKind::IpTargetGroup { "ip" } else { "instance" };
+    let (kind, protocol) =
+        if group.owner == Some(Owner::Network) { ("net", "TCP") } else { ("app", "HTTP") };
     let balancer = format!(
-        "arn:aws:elasticloadbalancing:{region}:{ACCOUNT_ID}:loadbalancer/net/{}/0000000000000001",
+        "arn:aws:elasticloadbalancing:{region}:{ACCOUNT_ID}:loadbalancer/{kind}/{}/0000000000000001",
         group.name
     );
     [
         text("TargetGroupArn", &group.id),
         text("TargetGroupName", &group.name),
-        text("Protocol", "TCP"),
+        text("Protocol", protocol),
+        text("VpcId", &group.vpc),
         text("Port", group.port),
         text("TargetType", target_type),
         text("HealthCheckEnabled", true),
-        strings("LoadBalancerArns", [balancer]),
+        strings("LoadBalancerArns", group.owner.map(|_| balancer)),
     ]
     .concat()
 }
@@ -87,9 +92,14 @@ fn classic(account: &mut Account, request: &AwsRequest) -> Result<String, ApiErr
         let page = account
             .describe_classic_load_balancers(&request.list("LoadBalancerNames.member"), &paging)?;
         let mut described = Vec::new();
-        for Balancer { name, .. } in &page.items {
+        for Balancer { name, vpc, .. } in &page.items {
             described.push(
-                [text("LoadBalancerName", name), registered_instances(account, name)?].concat(),
+                [
+                    text("LoadBalancerName", name),
+                    text("VPCId", vpc),
+                    registered_instances(account, name)?,
+                ]
+                .concat(),
             );
         }
         return Ok([

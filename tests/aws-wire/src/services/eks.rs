@@ -27,7 +27,7 @@ pub fn answer(registry: &Registry, region: &str, request: &AwsRequest) -> Result
             "endpoint": cluster.endpoint,
             "certificateAuthority": {"data": BASE64_STANDARD.encode(&cluster.certificate_authority)},
             "accessConfig": {"authenticationMode": "API"},
-            "resourcesVpcConfig": {"endpointPublicAccess": true, "endpointPrivateAccess": false, "publicAccessCidrs": ["0.0.0.0/0"]},
+            "resourcesVpcConfig": {"vpcId": aws_model::VPC, "endpointPublicAccess": true, "endpointPrivateAccess": false, "publicAccessCidrs": ["0.0.0.0/0"]},
         }})),
         "ListAccessEntries" => {
             let principals: Vec<String> = entries.map(|(principal, _)| principal).collect();

@@ -6,13 +6,16 @@
 mod access;
 mod add_ons;
 mod bad_images;
+mod balancers;
 mod budgets;
+mod by_group;
 mod commands;
 mod contract;
 mod demo;
 mod drop_in;
 mod faults;
 mod fit;
+mod hooks;
 mod interference;
 mod operators;
 mod permissions;

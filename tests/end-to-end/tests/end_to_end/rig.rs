@@ -2,6 +2,7 @@
 
 pub mod calls;
 pub mod cli;
+pub mod hook;
 pub mod proxy;
 pub mod scene;
 pub mod stack;

@@ -74,7 +74,7 @@ impl Referee {
                 !it.is_adopted && it.low == it.high && it.disturbed_at + READ_LAG < since
             })
         };
-        caller.request.canary > 0
+        caller.terms.of(group).canary > 0
             && self.open_since.is_some_and(is_plain)
             && view.cluster.disturbed_at == Timestamp::MIN
             && !self.has_amnesia
@@ -89,16 +89,17 @@ impl Referee {
         instance: &Instance,
         before: &Before,
     ) {
-        let (group, request) = (&instance.group, &caller.request);
+        let group = &instance.group;
         if call.cordons().is_some() && caller.step != Step::Restore {
-            let fresh = || Canary { bake_time: request.bake_time, ..Canary::default() };
+            let fresh =
+                || Canary { bake_time: caller.terms.of(group).bake_time, ..Canary::default() };
             self.canaries.entry(group.clone()).or_insert_with(fresh);
         }
         self.watch_canaries(view);
         let has_passed = self.canaries.get(group).is_some_and(|it| it.has_passed);
         if has_passed
             || !self.owes_canary(view, caller, group)
-            || surge(request, self.books[group].high) == 0
+            || surge(&caller.terms, group, self.books[group].high) == 0
         {
             return;
         }
@@ -154,7 +155,7 @@ impl Referee {
                     .or_insert(victim.serving.len().min(app.owner_wants as usize));
                 canary.healthy_since = None;
             }
-        } else if canary.nodes.len() as u32 >= caller.request.canary * versions
+        } else if canary.nodes.len() as u32 >= caller.terms.of(group).canary * versions
             && is_owed
             && !canary.has_passed
         {

@@ -2,24 +2,24 @@
 
 use aws_model::{Group, Instance, Lifecycle};
 use jiff::Timestamp;
-use roll::model::Readiness;
-use roll::request::{Amount, OnBlocked};
-use roll::{GroupChange, Request, Step};
+use roll::model::{HookPoint, Readiness};
+use roll::request::{Amount, GroupSettings, OnBlocked};
+use roll::{GroupChange, Step};
 
 use super::books::{Book, Hold, MUDDLE, spread};
-use super::{Before, READ_LAG, Referee, View};
+use super::{Before, READ_LAG, Referee, Terms, View};
 use crate::agenda::seconds;
 use crate::world::Caller;
 use crate::{Call, Image};
 
 /// Usable by the most generous reading. It counts toward the floor.
-fn may_be_usable(view: View<'_>, instance: &Instance, request: &Request) -> bool {
+fn may_be_usable(view: View<'_>, instance: &Instance, settings: &GroupSettings) -> bool {
     instance.lifecycle == Lifecycle::InService
         && view.node_of(&instance.id).is_some_and(|state| {
             let node = &state.node;
             let is_starting = !state.is_booted
                 && matches!(state.spec.image, Image::StartupTaint(_))
-                && request.allow_taints.is_empty();
+                && settings.allow_taints.is_empty();
             node.readiness == Readiness::Ready && !node.unschedulable && !is_starting
         })
 }
@@ -44,21 +44,26 @@ pub(super) fn is_plainly_usable(view: View<'_>, instance: &Instance, at: Timesta
         })
 }
 
-pub(super) fn surge(request: &Request, size: u32) -> u32 {
-    let surge = match request.max_surge {
+/// A pause between nodes allows one at a time.
+fn widest(settings: &GroupSettings) -> u32 {
+    if settings.pause_between_nodes.is_zero() { u32::MAX } else { 1 }
+}
+
+pub(super) fn surge(terms: &Terms, group: &str, size: u32) -> u32 {
+    let surge = match terms.of(group).max_surge {
         Amount::Count(count) => count,
         Amount::Percent(percent) => (size.max(1) * percent).div_ceil(100),
     };
-    surge.min(request.max_total_surge)
+    surge.min(terms.request.max_total_surge).min(widest(terms.of(group)))
 }
 
 /// With no surge, a percentage that rounds to nothing still lets one node go.
-pub(super) fn unavailable(request: &Request, size: u32) -> u32 {
-    let unavailable = match request.max_unavailable {
+pub(super) fn unavailable(terms: &Terms, group: &str, size: u32) -> u32 {
+    let unavailable = match terms.of(group).max_unavailable {
         Amount::Count(count) => count,
         Amount::Percent(percent) => size * percent / 100,
     };
-    unavailable.max(u32::from(surge(request, size) == 0))
+    unavailable.max(u32::from(surge(terms, group, size) == 0)).min(widest(terms.of(group)))
 }
 
 impl Referee {
@@ -149,7 +154,7 @@ impl Referee {
             self.check_floor(view, caller, call, group);
         }
         if raised {
-            self.check_surge(view, &caller.request, group);
+            self.check_surge(view, &caller.terms, group);
         }
     }
 
@@ -158,9 +163,19 @@ impl Referee {
         if book.is_adopted || self.has_amnesia {
             return;
         }
-        let allowed = unavailable(&caller.request, book.high);
+        let allowed = unavailable(&caller.terms, &group.name, book.high);
         let floor = book.low.min(book.usable_at_start).saturating_sub(allowed) as usize;
-        let usable = group.live().filter(|it| may_be_usable(view, it, &caller.request));
+        // One that the roll saw launched counts only once its hooks have said so.
+        let counts = |it: &Instance| {
+            let is_new = view.fleet.machines.get(&it.id).is_some_and(|it| {
+                self.acted_since.is_some_and(|at| it.launched_at > at) && caller.run == 0
+            });
+            !is_new || self.has_passed(caller, it, HookPoint::NodeUsable)
+        };
+        let usable = group
+            .live()
+            .filter(|it| may_be_usable(view, it, caller.terms.of(&group.name)))
+            .filter(|it| counts(it));
         let usable = usable.take(floor).count();
         if usable < floor {
             let detail = format!("{call} left {} with {usable}, under {floor}", group.name);
@@ -168,7 +183,8 @@ impl Referee {
         }
     }
 
-    fn check_surge(&mut self, view: View<'_>, request: &Request, raised: &Group) {
+    fn check_surge(&mut self, view: View<'_>, terms: &Terms, raised: &Group) {
+        let request = &terms.request;
         let Some(since) = self.open_since else { return };
         // With others at work, nobody can say which instances are surge.
         let is_plain = |book: &Book| !book.is_adopted && book.disturbed_at + READ_LAG < since;
@@ -177,14 +193,17 @@ impl Referee {
         }
         let extra = |group: &Group| {
             let book = self.books.get(&group.name);
-            book.map_or(0, |book| group.desired.saturating_sub(book.high + request.spare_nodes))
+            book.map_or(0, |book| {
+                group.desired.saturating_sub(book.high + terms.of(&group.name).spare_nodes)
+            })
         };
         let total: u32 = view.account.groups().map(extra).sum();
         let surging = view.account.groups().filter(|group| extra(group) > 0).count() as u32;
         let for_zones = (raised.zones.len() as u32).saturating_sub(1);
-        let allowed = surge(request, self.books[&raised.name].high) + for_zones;
+        let allowed = surge(terms, &raised.name, self.books[&raised.name].high) + for_zones;
         // Pods with nowhere to go earn further spares, and a blocked group may keep its surplus.
-        let is_simple = view.is_roomy() && request.on_blocked == OnBlocked::Fail;
+        let never_skips = self.books.keys().all(|it| terms.of(it).on_blocked == OnBlocked::Fail);
+        let is_simple = view.is_roomy() && never_skips;
         let detail = if total > request.max_total_surge {
             format!("{total} extra instances in all")
         } else if is_simple && extra(raised) > allowed {

@@ -79,6 +79,7 @@ impl Referee {
 
     fn forget_roll(&mut self) {
         self.away.clear();
+        self.moved_at.clear();
         self.canaries.clear();
     }
 

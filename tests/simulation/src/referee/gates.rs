@@ -3,6 +3,7 @@
 use aws_model::Instance;
 use jiff::Timestamp;
 use roll::Step;
+use roll::request::{GroupSettings, KeyMatch};
 
 use super::books::MUDDLE;
 use super::{Referee, View};
@@ -13,19 +14,16 @@ use crate::world::Caller;
 /// The alarms are read in the step before the one that drains.
 const ONE_STEP: jiff::SignedDuration = seconds(15);
 
-/// Reads the request as JSON, so that none of the product's matching is used.
-fn is_excluded(view: View<'_>, request: &serde_json::Value, instance: &Instance) -> bool {
-    let matches = |field: &str, found: &roll::model::Labels| {
-        let entries = request[field].as_array().into_iter().flatten().filter_map(|it| it.as_str());
-        entries.into_iter().any(|entry| match entry.split_once('=') {
-            Some((key, value)) => found.get(key).is_some_and(|it| it == value),
-            None => found.contains_key(entry),
+pub(super) fn is_excluded(view: View<'_>, settings: &GroupSettings, instance: &Instance) -> bool {
+    let matches = |entries: &[KeyMatch], found: &roll::model::Labels| {
+        entries.iter().any(|KeyMatch { key, value }| {
+            found.get(key).is_some_and(|it| value.as_ref().is_none_or(|value| it == value))
         })
     };
-    matches("excludeTags", &instance.tags)
+    matches(&settings.exclude_tags, &instance.tags)
         || view
             .node_of(&instance.id)
-            .is_some_and(|it| matches("excludeNodeLabels", &it.node.labels))
+            .is_some_and(|it| matches(&settings.exclude_node_labels, &it.node.labels))
 }
 
 /// For the windows that these tests write: in UTC, and not across midnight.
@@ -48,9 +46,11 @@ impl Referee {
         if cordoned.is_none() && !matches!(call, Call::Terminate { .. }) {
             return;
         }
-        let request = serde_json::json!(*caller.request);
+        let request = &caller.terms.json;
         let is_old = view.fleet.machines[&instance.id].launched_at == Timestamp::MIN;
-        if is_excluded(view, &request, instance) && (is_old || caller.step == Step::Restore) {
+        if is_excluded(view, caller.terms.of(&instance.group), instance)
+            && (is_old || caller.step == Step::Restore)
+        {
             return self.blow("promise 5: an excluded node was not left alone", call.to_string());
         }
         let Some(node) = cordoned else { return };
@@ -62,9 +62,9 @@ impl Referee {
         if !is_first || is_late || is_dud || caller.step != Step::CordonAndDrain {
             return;
         }
-        let has_alarm = !caller.request.alarms.is_empty()
+        let has_alarm = !caller.terms.request.alarms.is_empty()
             && self.alarm_since.is_some_and(|at| at + ONE_STEP < caller.since);
-        if is_outside_window(&request, caller.since) && is_outside_window(&request, now) {
+        if is_outside_window(request, caller.since) && is_outside_window(request, now) {
             self.blow("a drain began outside the window", call.to_string());
         } else if has_alarm {
             self.blow("a drain began while an alarm was firing", call.to_string());

@@ -12,7 +12,9 @@ use crate::world::Caller;
 impl Referee {
     pub(super) fn check_volumes(&mut self, view: View<'_>, caller: &Caller, node: &str) {
         let volumes = view.cluster.volumes_on(node);
-        if !volumes.is_empty() && !caller.request.delete_local_volumes {
+        if !volumes.is_empty()
+            && !caller.terms.of(view.group_of(&NodeName::new(node))).delete_local_volumes
+        {
             self.blow(
                 "promise 9: we terminated the only copy of a volume",
                 format!("{volumes:?} on {node}"),
@@ -37,7 +39,13 @@ impl Referee {
         let is_early = cordoned_at.is_some_and(|at| {
             let is_sure =
                 self.stumbled_at.is_none_or(|it| it + seconds(30) < *at) && !self.refused_a_mark;
-            is_sure && evicted.at + seconds(15) < *at + caller.request.drain_timeout
+            is_sure
+                && evicted.at + seconds(15)
+                    < *at
+                        + caller
+                            .terms
+                            .of(view.group_of(&NodeName::new(&evicted.node)))
+                            .drain_timeout
         });
         if spec.runs_for.is_some() && is_early {
             self.blow("promise 3: a run-once pod got no time to finish", evicted.pod.to_string());

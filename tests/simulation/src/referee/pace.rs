@@ -39,8 +39,9 @@ impl Referee {
     /// It has been ready for `minReadySeconds`.
     pub fn pod_turned_ready(&mut self, app: usize, now: jiff::Timestamp) {
         let away = self.away.entry(app).or_default();
-        if away.nodes.pop_front().is_none() {
-            away.gains.push(now);
+        match away.nodes.pop_front() {
+            Some(node) => _ = self.moved_at.entry(node).and_modify(|at| *at = now),
+            None => away.gains.push(now),
         }
     }
 
@@ -65,8 +66,9 @@ impl Referee {
         }
         let is_stateful = spec.kind == Kind::StatefulSet;
         let allowed = if is_stateful { 1 } else { quarter(app.replicas) };
+        let group = view.group_of(&NodeName::new(&evicted.node));
         let is_forcing =
-            caller.request.on_blocked == OnBlocked::Force && caller.step != Step::Restore;
+            caller.terms.of(group).on_blocked == OnBlocked::Force && caller.step != Step::Restore;
         let is_paced = (is_stateful || spec.budgets.is_empty()) && app.scaled_at < caller.since;
 
         if is_forcing
@@ -91,6 +93,10 @@ impl Referee {
         }
         if !was_ready {
             return;
+        }
+        if caller.step != Step::Restore && spec.local_volume.is_none() && app.unplaced_at_start == 0
+        {
+            self.moved_at.insert(NodeName::new(&evicted.node), evicted.at);
         }
         // One that turned ready after the step had counted passes for the successor.
         away.gains.retain(|at| *at >= caller.since);
@@ -170,12 +176,11 @@ impl Referee {
             self.away.keys().filter(|app| view.cluster.apps[**app].spec.local_volume.is_none());
         let nodes = apps.flat_map(|app| self.still_away(view, *app));
         let nodes: BTreeSet<_> = nodes.filter(|node| group_of(node) == Some(group)).collect();
-        let (request, size) = (
-            &caller.request,
-            view.fleet.machines.values().filter(|it| it.group == *group).count() as u32,
-        );
+        let size = view.fleet.machines.values().filter(|it| it.group == *group).count() as u32;
         let size = size.min(self.books[group].largest);
-        if nodes.len() as u32 > 2 * (surge(request, size) + unavailable(request, size)) {
+        if nodes.len() as u32
+            > 2 * (surge(&caller.terms, group, size) + unavailable(&caller.terms, group, size))
+        {
             let detail = format!("the pods of {nodes:?} are away");
             self.blow("promise 8: the roll took nodes while pods did not come back", detail);
         }

@@ -3,6 +3,7 @@
 use aws_model::{Cause, Instance, TargetState};
 use jiff::Timestamp;
 use roll::Step;
+use roll::model::{HookPoint, NodeName};
 use roll::request::OnBlocked;
 
 use super::books::MUDDLE;
@@ -14,12 +15,12 @@ use crate::{Call, Evicted, Terminated};
 const OPT_OUTS: [&str; 2] = ["noderoll/do-not-evict", "karpenter.sh/do-not-disrupt"];
 
 /// Whether `surgeWorkloads` promises it a ready pod at all times.
-fn is_surged(app: &App, caller: &Caller) -> bool {
-    let (spec, request) = (&app.spec, &caller.request);
+fn is_surged(app: &App, caller: &Caller, group: &str) -> bool {
+    let (spec, request) = (&app.spec, &caller.terms.request);
     let is_paused = |id: &roll::model::WorkloadId| {
         spec.namespace_and_name() == (id.namespace.as_str(), id.name.as_str())
     };
-    request.surge_workloads
+    caller.terms.of(group).surge_workloads
         && matches!(spec.kind, Kind::Deployment | Kind::Rollout)
         && app.owner_wants == 1
         && spec.is_service()
@@ -44,7 +45,7 @@ fn may_go_with_node(view: View<'_>, caller: &Caller, node: &NodeState, state: &P
             || !state.pod.ready
             || state.ready_since >= caller.since
             || app.disturbed_at >= caller.since
-            || caller.request.on_blocked == OnBlocked::Force;
+            || caller.terms.of(view.group_of(&node.node.name)).on_blocked == OnBlocked::Force;
     }
     let slipped_in = node.joined_at >= caller.since
         || node.uncordoned_by_others_at.is_some_and(|at| at >= caller.since);
@@ -101,6 +102,12 @@ impl Referee {
             let detail = format!("{} was on {name}", state.pod.id);
             self.blow("promise 1: we terminated a node that held a pod", detail);
         }
+        if node.is_alive && view.account.gets_new_connections(&terminated.instance) {
+            self.blow(
+                "requests went to an instance that we terminated",
+                format!("{name} has only just left"),
+            );
+        }
         // A group drains its own load balancers before it lets an instance die.
         for balancer in view.fleet.balancers.iter().filter(|it| it.spec.group.is_none()) {
             let state = view.account.target_state(&balancer.id, &terminated.instance);
@@ -136,17 +143,28 @@ impl Referee {
     }
 
     pub fn evicted(&mut self, view: View<'_>, caller: &Caller, victim: &Victim, evicted: &Evicted) {
-        let (app, request) = (&view.cluster.apps[victim.app], &caller.request);
+        let node = NodeName::new(&evicted.node);
+        let (app, group) = (&view.cluster.apps[victim.app], view.group_of(&node));
+        let settings = caller.terms.of(group);
         let (spec, pod) = (&app.spec, evicted.pod.to_string());
-        let is_forcing = request.on_blocked == OnBlocked::Force && caller.step != Step::Restore;
+        let is_forcing = settings.on_blocked == OnBlocked::Force && caller.step != Step::Restore;
         let blocks = OPT_OUTS.iter().any(|key| spec.annotations.contains_key(*key))
-            || (spec.kind == Kind::Bare && !request.evict_bare_pods)
-            || (spec.empty_dir && !request.delete_empty_dir_data);
+            || (spec.kind == Kind::Bare && !settings.evict_bare_pods)
+            || (spec.empty_dir && !settings.delete_empty_dir_data);
         if evicted.forced && !is_forcing {
             return self.blow("promise 3: a pod was deleted past its budget", pod);
         }
         if spec.stays_on_its_node() || (blocks && evicted.was_ready && !is_forcing) {
             return self.blow("promise 3: a pod was evicted that had to stay", pod);
+        }
+        if let Some(instance) = view.instance_of(&node) {
+            self.check_hooks(view, caller, instance, HookPoint::BeforeDrain);
+            if evicted.was_ready && view.account.gets_new_connections(&instance.id) {
+                self.blow(
+                    "a pod was evicted while its node still got new connections",
+                    pod.clone(),
+                );
+            }
         }
         self.note_cut_short(view, caller, victim, evicted);
         self.check_pace(view, caller, victim, evicted);
@@ -156,7 +174,11 @@ impl Referee {
             return;
         }
         let was_placed = app.unplaced_at_start == 0;
-        if is_surged(app, caller) && was_placed && app.serving.is_empty() && !self.has_amnesia {
+        if is_surged(app, caller, group)
+            && was_placed
+            && app.serving.is_empty()
+            && !self.has_amnesia
+        {
             self.blow("promise 3: a surged workload had a gap", format!("evicted {pod}"));
         }
     }
@@ -185,7 +207,7 @@ impl Referee {
         if app.scaled_at >= caller.since || passes_for_ours || passes_for_a_pause {
             self.contested_counts.insert(index);
         }
-        if is_surged(app, caller) && replicas == 0 && before.serving > 0 {
+        if is_surged(app, caller, "") && replicas == 0 && before.serving > 0 {
             self.blow("promise 3: a surged workload had a gap", format!("scaled {workload} to 0"));
         }
     }

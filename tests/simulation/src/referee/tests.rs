@@ -18,13 +18,13 @@ fn world() -> World {
 
 fn terminate(world: &mut World, node: &str, max_unavailable: u32) -> Option<&'static str> {
     let mut request = Request::new(CLUSTER);
-    request.max_unavailable = roll::request::Amount::Count(max_unavailable);
+    request.defaults.max_unavailable = roll::request::Amount::Count(max_unavailable);
     let caller = Caller {
         invocation: 1,
         run: 0,
         step: Step::Terminate,
         since: world.now(),
-        request: Rc::new(request),
+        terms: Rc::new(super::Terms::new(request, &world.account)),
         journal_seen: Cell::new(None),
         has_claimed: Cell::new(true),
     };

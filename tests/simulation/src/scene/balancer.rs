@@ -1,6 +1,6 @@
 //! A load balancer whose targets are instances.
 
-use aws_model::{Balancer, BalancerKind};
+use aws_model::{Balancer, BalancerKind, Owner};
 
 use crate::span;
 
@@ -21,6 +21,12 @@ pub fn balancer(name: &str) -> BalancerSpec {
 impl BalancerSpec {
     pub fn classic(mut self) -> Self {
         self.balancer.kind = BalancerKind::Classic;
+        self
+    }
+
+    /// It sends a target that has left new connections for two more minutes.
+    pub fn network(mut self) -> Self {
+        self.balancer.owner = Some(Owner::Network);
         self
     }
 

@@ -32,10 +32,12 @@ impl RequestSpec {
     fields! {
         groups => "groups",
         exclude_groups => "excludeGroups",
+        group_tags => "groupTags",
         exclude_node_labels => "excludeNodeLabels",
         exclude_tags => "excludeTags",
         max_node_age => "maxNodeAge",
         instances => "instances",
+        only_instances => "onlyInstances",
         replace_all => "replaceAll",
         dry_run => "dryRun",
         max_surge => "maxSurge",
@@ -45,6 +47,7 @@ impl RequestSpec {
         spare_nodes => "spareNodes",
         canary => "canary",
         bake_time => "bakeTime",
+        pause_between_nodes => "pauseBetweenNodes",
         poll_interval => "pollInterval",
         node_ready_timeout => "nodeReadyTimeout",
         drain_timeout => "drainTimeout",
@@ -58,6 +61,9 @@ impl RequestSpec {
         alarms => "alarms",
         window => "window",
         pause_autoscaler => "pauseAutoscaler",
+        hooks => "hooks",
+        hook_timeout => "hookTimeout",
+        overrides => "overrides",
     }
 
     pub fn set(mut self, field: &str, value: impl Into<Value>) -> Self {
@@ -65,11 +71,13 @@ impl RequestSpec {
         self
     }
 
-    /// As with `--take-over`.
+    /// For the request, or for any group.
     pub(crate) fn on_blocked_is(&self, policy: &str) -> bool {
-        self.fields["onBlocked"] == policy
+        let overrides = self.fields["overrides"].as_array().into_iter().flatten();
+        overrides.chain([&self.fields]).any(|it| it["onBlocked"] == policy)
     }
 
+    /// As with `--take-over`.
     pub fn take_over(self) -> Self {
         self.options(|options| options.take_over = true)
     }

@@ -4,7 +4,7 @@ use aws_model::{Quirks, Timing};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::workloads;
+use super::{by_group, workloads};
 use crate::agenda::seconds;
 use crate::{
     GroupSpec, Image, Launch, RequestSpec, World, WorldBuilder, balancer, deployment, group,
@@ -35,6 +35,8 @@ pub(super) struct Story {
     /// A blocker, or a pod that may have no place to go.
     has_obstacle: bool,
     pub has_surge: bool,
+    /// Until things calm down, a hook may fail or keep a node waiting past its timeout.
+    pub has_moody_hooks: bool,
     pub is_first_request_plain: bool,
     /// More instances than desired, or zones that AWS is about to rebalance.
     starts_unsettled: bool,
@@ -78,6 +80,7 @@ impl Story {
             has_bad_image: false,
             pinned: Vec::new(),
             has_surge: true,
+            has_moody_hooks: false,
             is_first_request_plain: true,
             starts_unsettled: false,
         };
@@ -178,8 +181,10 @@ impl Story {
         }
         let mut spec =
             balancer("front").healthy_after(&lasting(rng, 1, 15)).drains_for(&lasting(rng, 0, 20));
-        if chance(rng, 30) {
-            spec = spec.classic();
+        match rng.u32(..10) {
+            0..=2 => spec = spec.classic(),
+            3 => spec = spec.network(),
+            _ => {}
         }
         if chance(rng, 40) {
             spec = spec.attached_to(GROUP_NAMES[0]);
@@ -243,15 +248,28 @@ impl Story {
                 spec = spec.exclude_tags([PINNED]);
             }
             13 => spec = spec.allow_taints(["example.com/starting"]),
+            14 if self.selected.len() > 2 => {
+                self.selected.retain(|it| it != "batch");
+                spec = spec.groups(["*a*", "web"]).exclude_groups(["b*h", "gone-*"]);
+            }
+            15 if self.selected.len() > 1 => {
+                self.scene.groups[0] = first.clone().tag("tier", "front");
+                self.selected.truncate(1);
+                spec = spec.group_tags(["tier=front"]);
+            }
             _ => {}
         }
+        let drawn = by_group::draw(rng, spec, &GROUP_NAMES[..self.scene.groups.len()]);
+        (spec, self.has_moody_hooks) = (drawn.request, drawn.has_moody_hooks);
+        self.has_surge &= drawn.has_surge;
+        self.has_room_for_zones &= drawn.has_surge;
         if self.watches_alarm {
             spec = spec.alarms([ALARM]);
             self.scene.alarms.push(ALARM.to_owned());
         }
         self.request = spec.clone();
         let variant = rng.u32(..60);
-        self.is_first_request_plain = variant > 4;
+        self.is_first_request_plain = variant > 4 && variant != 11;
         self.first_request = match variant {
             0 => spec.dry_run(true),
             1 => spec.groups(["no-such-group"]),
@@ -264,6 +282,7 @@ impl Story {
             9 | 10 if first.current > 0 => {
                 spec.instances([format!("{}-{}", first.name, first.outdated + 1)])
             }
+            11 if first.outdated > 0 => spec.only_instances([format!("{}-1", first.name)]),
             _ => spec,
         };
     }
@@ -302,7 +321,7 @@ impl Story {
 
     pub fn should_go_smoothly(&self, world: &World) -> bool {
         let is_calm = self.actors == 0 && !self.has_faults && !self.starts_unsettled;
-        is_calm && self.is_first_request_plain && self.can_finish(world)
+        is_calm && !self.has_moody_hooks && self.is_first_request_plain && self.can_finish(world)
     }
 
     pub fn describe(&self) -> Vec<String> {

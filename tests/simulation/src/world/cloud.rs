@@ -5,12 +5,12 @@ mod translate;
 use async_trait::async_trait;
 use aws_model::{
     Account, ActivityStatus, AlarmKind, AlarmState, ApiError, BalancerKind, Filter, GroupUpdate,
-    LaunchRequest, Page, Paging,
+    LaunchRequest, Owner, Page, Paging, VPC,
 };
 use jiff::Timestamp;
 use roll::model::{
-    Alarm, Balancer, BalancerTarget, Group, GroupName, InstanceFacts, InstanceId, TemplateRef,
-    TemplateVersion, Zone,
+    Alarm, Balancer, BalancerTarget, Group, GroupName, InstanceFacts, InstanceId, ListedBalancer,
+    TemplateRef, TemplateVersion, Zone,
 };
 use roll::{Cloud, Error, GroupChange, GroupQuery, InstanceQuery, Result, Termination};
 
@@ -222,12 +222,16 @@ impl Cloud for Process {
         self.aws(ReadAws("alarms"), describe).await
     }
 
-    async fn balancers(&self) -> Result<Vec<Balancer>> {
+    async fn balancers(&self, _cluster: &str) -> Result<Vec<ListedBalancer>> {
         let describe = |account: &mut Account| {
-            let all = account.balancers().filter_map(|it| match it.kind {
-                BalancerKind::TargetGroup => Some(Balancer::TargetGroup(it.id.clone())),
-                BalancerKind::Classic => Some(Balancer::Classic(it.id.clone())),
-                BalancerKind::IpTargetGroup => None,
+            let in_use = account.balancers().filter(|it| it.vpc == VPC && it.owner.is_some());
+            let all = in_use.filter_map(|it| {
+                let balancer = match it.kind {
+                    BalancerKind::TargetGroup => Balancer::TargetGroup(it.id.clone()),
+                    BalancerKind::Classic => Balancer::Classic(it.id.clone()),
+                    BalancerKind::IpTargetGroup => return None,
+                };
+                Some(ListedBalancer { balancer, is_network: it.owner == Some(Owner::Network) })
             });
             Ok(all.collect::<Vec<_>>())
         };

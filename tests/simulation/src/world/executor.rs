@@ -11,10 +11,11 @@ use std::task::{self, Poll, Wake, Waker};
 use async_trait::async_trait;
 use futures::channel::oneshot;
 use jiff::{SignedDuration, Timestamp};
-use roll::{Clock, Context, Error, Payload, Request, Result, Step};
+use roll::{Clock, Context, Error, Payload, Result, Step};
 
 use super::digest::{Digest, Digester};
 use crate::cluster::{Client, Link};
+use crate::referee::Terms;
 use crate::{Call, MemoryCluster, World};
 
 /// The invocation that a call comes from.
@@ -24,7 +25,7 @@ pub(crate) struct Caller {
     pub step: Step,
     /// All that it has read of the world, it has read since then.
     pub since: Timestamp,
-    pub request: Rc<Request>,
+    pub terms: Rc<Terms>,
     /// The referee's count of journal writes when this invocation first read it or last wrote it.
     pub journal_seen: Cell<Option<u64>>,
     pub has_claimed: Cell<bool>,
@@ -129,7 +130,7 @@ impl Clock for Process {
 }
 
 pub(super) fn context(client: &Client<Process>, deadline: Option<Timestamp>) -> Context<'_> {
-    Context { cloud: &client.0, cluster: client, clock: &client.0, deadline }
+    Context { cloud: &client.0, cluster: client, hooks: &client.0, clock: &client.0, deadline }
 }
 
 #[derive(Default)]

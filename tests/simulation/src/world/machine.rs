@@ -12,6 +12,7 @@ use super::executor::{Invocation, Process, context};
 use super::{Caller, Event};
 use crate::agenda::{millis, seconds, span};
 use crate::cluster::Client;
+use crate::referee::Terms;
 use crate::{CLUSTER, Detail, RequestSpec, World};
 
 const INVOCATION_TIME: SignedDuration = seconds(45);
@@ -36,7 +37,7 @@ pub(super) struct Run {
     pub report: Option<Report>,
     pub interrupted: bool,
     payload: Payload,
-    request: Rc<Request>,
+    pub terms: Rc<Terms>,
     invocation_time: SignedDuration,
     /// The one invocation whose result counts.
     awaited: Option<u64>,
@@ -89,7 +90,7 @@ impl World {
             report: None,
             interrupted: false,
             payload,
-            request: Rc::new(request),
+            terms: Rc::new(Terms::new(request, &self.account)),
             invocation_time: INVOCATION_TIME,
             awaited: None,
             retries: retry::Retries::default(),
@@ -186,7 +187,7 @@ impl World {
             run: id.0,
             step,
             since: now,
-            request: Rc::clone(&run.request),
+            terms: Rc::clone(&run.terms),
             journal_seen: Cell::new(None),
             has_claimed: Cell::new(false),
         });

@@ -47,7 +47,7 @@ impl World {
 
     /// Those of `nodes_of` that run another image than a launch would get now.
     pub fn outdated_nodes(&self, group: &str) -> Vec<String> {
-        self.named(group, |instance| self.wanted_image(instance).as_ref() != Some(&instance.image))
+        self.named(group, |instance| is_outdated(&self.account, instance))
     }
 
     pub fn is_running(&self, run: RunId) -> bool {
@@ -199,19 +199,23 @@ impl World {
         names.sort_by(|left, right| (left.len(), left).cmp(&(right.len(), right)));
         names
     }
+}
 
-    fn wanted_image(&self, instance: &Instance) -> Option<String> {
-        let template = match &self.account.group(&instance.group)?.source {
-            LaunchSource::Configuration { image, .. } => return Some(image.clone()),
-            LaunchSource::Template(template) => template,
-            LaunchSource::Mixed(policy) => policy
-                .overrides
-                .iter()
-                .find(|entry| entry.instance_type.as_ref() == Some(&instance.instance_type))
-                .and_then(|entry| entry.template.as_ref())
-                .unwrap_or(&policy.template),
-        };
-        let found = self.account.launch_template(&template.id).ok()?;
-        self.account.resolve_image(&found.version(template.version).ok()?.image).ok()
-    }
+pub(crate) fn is_outdated(account: &aws_model::Account, instance: &Instance) -> bool {
+    wanted_image(account, instance).as_ref() != Some(&instance.image)
+}
+
+fn wanted_image(account: &aws_model::Account, instance: &Instance) -> Option<String> {
+    let template = match &account.group(&instance.group)?.source {
+        LaunchSource::Configuration { image, .. } => return Some(image.clone()),
+        LaunchSource::Template(template) => template,
+        LaunchSource::Mixed(policy) => policy
+            .overrides
+            .iter()
+            .find(|entry| entry.instance_type.as_ref() == Some(&instance.instance_type))
+            .and_then(|entry| entry.template.as_ref())
+            .unwrap_or(&policy.template),
+    };
+    let found = account.launch_template(&template.id).ok()?;
+    account.resolve_image(&found.version(template.version).ok()?.image).ok()
 }

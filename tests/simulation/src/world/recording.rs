@@ -125,7 +125,7 @@ impl World {
                     Step::ScaleUp
                 },
                 since: self.now(),
-                request: Rc::new(spec.parse().expect("a recorded request is valid")),
+                terms: Rc::clone(&self.runs[run.0].terms),
                 journal_seen: Cell::new(None),
                 has_claimed: Cell::new(true),
             });

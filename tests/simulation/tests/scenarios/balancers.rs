@@ -1,6 +1,6 @@
 //! Nodes that load balancers target as instances.
 
-use aws_model::TargetState;
+use aws_model::{Balancer, BalancerKind, TargetState};
 use simulation::{World, balancer, request, span};
 
 use crate::shop::{CART, shop, web};
@@ -77,6 +77,46 @@ fn with_no_surge_the_last_healthy_target_still_stays_until_its_pods_have_moved()
     });
 
     let report = world.roll(request().max_surge(0).max_unavailable(1));
+
+    assert_rolled(&world, &report, 3);
+    assert_no_harm(&mut world);
+}
+
+#[test]
+fn no_pod_is_evicted_while_a_network_load_balancer_still_sends_its_node_connections() {
+    let front = || balancer("front").network().drains_for("5s");
+    for front in [front(), front().attached_to("web")] {
+        let mut world = shop(web(1).current_nodes(2)).balancer(front).build();
+        let run = world.start(request().canary(0).drain_timeout("1m"));
+
+        world.run_until(|world| world.target_state("front", "web-1") != Some(TargetState::Healthy));
+        let left_at = world.now();
+        let report = world.finish(run);
+
+        assert_rolled(&world, &report, 3);
+        let waited = world.evictions()[0].at.duration_since(left_at);
+        assert!((span("2m")..span("150s")).contains(&waited), "{waited:#}");
+        assert!(world.waited_for("still sends it new connections"));
+        assert_no_harm(&mut world);
+    }
+}
+
+#[test]
+fn no_drain_starts_before_the_last_of_2000_target_groups_has_been_searched() {
+    let mut world = shop(web(3)).balancer(balancer("zz-front").drains_for("30s")).build();
+    world.meddle(|account| {
+        for number in 0..2_000 {
+            account
+                .add_balancer(Balancer::new(&format!("other-{number}"), BalancerKind::TargetGroup));
+        }
+    });
+
+    let run = world.start(request());
+    world.run_until(|world| world.peak_instances("web") > 3);
+    world.run_for("5s");
+    let status = format!("{:?}", world.status());
+    assert!(status.contains("have yet to be searched"), "{status}");
+    let report = world.finish(run);
 
     assert_rolled(&world, &report, 3);
     assert_no_harm(&mut world);

@@ -1,14 +1,17 @@
 //! Situations that hurt users, one story each, judged by what happens to pods, nodes and groups.
 
 mod adoption;
+mod advice;
 mod bad_launches;
 mod balancers;
 mod blocked_pods;
+mod by_group;
 mod canary;
 mod cost;
 mod faults;
 mod finding;
 mod health;
+mod hooks;
 mod journal;
 mod lasting_refusals;
 mod limits;
@@ -19,6 +22,7 @@ mod pacing;
 mod placement;
 mod plans;
 mod pod_kinds;
+mod recipes;
 mod refusals;
 mod rolling;
 mod room;

@@ -1,3 +1,4 @@
+use super::search::*;
 use super::*;
 use crate::decide::tests::*;
 use TargetHealth::{Draining, Healthy, Initial, Unhealthy};
@@ -39,7 +40,8 @@ fn a_node_leaves_its_load_balancers_unless_it_is_their_last_target() {
         };
         let (first, second) = (left(), left());
         let evictions = kinds(eviction_wait(&mut it.roll, &host, first, &targets, NOW));
-        let termination = kinds(termination_wait(&id(1), second, &targets, NOW).map(|it| it.0));
+        let termination =
+            kinds(termination_wait(&it.roll, &web(), &id(1), second, &targets, NOW).map(|it| it.0));
         format!("{} {evictions}/{termination}", it.roll.deregistered.len())
     };
     table(
@@ -93,7 +95,7 @@ fn a_target_goes_back_if_its_drain_is_called_off() {
 #[test]
 fn the_roll_minds_the_load_balancers_that_target_its_instances() {
     table(
-        balanced,
+        || among_others(1),
         |it| {
             ask!(it, find_balancers());
             it.roll.balancers.len()
@@ -105,4 +107,46 @@ fn the_roll_minds_the_load_balancers_that_target_its_instances() {
             (|it| it.group().checks_balancers = true, 1),
         ],
     );
+}
+
+/// Each of them targets the instances too.
+fn among_others(count: usize) -> Scene {
+    let other = |number| Balancer::TargetGroup(format!("other-{number}"));
+    let listed = (0..count).map(|it| ListedBalancer { balancer: other(it), is_network: it == 0 });
+    balanced().with(|it| it.balancers = listed.collect())
+}
+
+#[test]
+fn a_long_list_is_searched_over_several_steps_up_to_a_limit() {
+    let steps = |count| {
+        let mut scene = among_others(count);
+        ask!(scene, find_balancers());
+        let mut found = vec![scene.roll.balancers.len()];
+        while scene.roll.balancer_search.is_some() {
+            ask!(scene, find_more_balancers());
+            found.push(scene.roll.balancers.len());
+        }
+        assert_eq!(scene.roll.network_balancers.len(), 1);
+        format!("{} {}", names(found), scene.said())
+    };
+    assert_eq!(steps(30), "31 ");
+    assert_eq!(steps(200), "31 131 201 ");
+    assert_eq!(steps(400), "31 131 231 250 TooManyBalancers FindingBalancers");
+}
+
+#[test]
+fn evictions_wait_two_minutes_for_a_network_load_balancer_that_no_longer_lists_the_node() {
+    let mut scene = balanced().with(|it| it.roll.network_balancers = [front()].into());
+    let wait_after = |it: &mut Scene, seconds: i64| {
+        it.now = ago(-seconds);
+        let (host, targets) = (it.hosts().remove(0), ask!(it, read_targets()));
+        let left = Left::At(decide!(it, leave(&web(), &id(1), &targets)).ok().unwrap().at);
+        kinds(eviction_wait(&mut it.roll, &host, left, &targets, it.now))
+    };
+    assert_eq!(wait_after(&mut scene, 0), "StillTarget");
+    scene.targets.remove(0);
+    let waits = [10, 129, 130].map(|seconds| wait_after(&mut scene, seconds));
+    assert_eq!(waits, ["NewConnections", "NewConnections", ""]);
+    let targets = ask!(scene, read_targets());
+    assert!(concerns(&scene.roll, &web(), &id(1), &targets));
 }

@@ -60,7 +60,7 @@ fn the_last_drains_wait_to_see_where_aws_launches() {
         Scene::new("onn").with(|it| {
             it.group().zones.push(Zone::new("b"));
             it.instance(3).zone = Zone::new("b");
-            it.request.max_unavailable = Count(1);
+            it.request.defaults.max_unavailable = Count(1);
             it.group().desired = 4;
             it.record().capacity =
                 Capacity { baseline: 3, expected: 4, changed_at: NOW, ..Capacity::default() };

@@ -43,7 +43,7 @@ pub fn level(
         if total.will_free {
             record.progress_at = input.now();
         }
-        let until = after(record.progress_at, input.request.node_ready_timeout);
+        let until = after(record.progress_at, input.request.of(&view.name).node_ready_timeout);
         out.wait(view.subject(), Reason::TotalSurge, until);
     }
     view.goal() + granted

@@ -39,13 +39,13 @@ fn the_level_is_the_goal_and_as_much_surge_as_is_of_use() {
         decide!(it, level(&view, &mut total))
     };
     table(
-        || Scene::new("oooo").with(|it| it.request.max_surge = Count(3)),
+        || Scene::new("oooo").with(|it| it.request.defaults.max_surge = Count(3)),
         judge,
         &[
             (|_| {}, 7),
-            (|it| it.request.max_surge = Count(9), 8),
+            (|it| it.request.defaults.max_surge = Count(9), 8),
             (|it| it.request.max_total_surge = 2, 6),
-            (|it| it.request.spare_nodes = 1, 8),
+            (|it| it.request.defaults.spare_nodes = 1, 8),
             (|it| it.record().extras = 1, 8),
             (|it| it.record().phase = GroupPhase::Canary, 5),
             (|it| it.record().phase = GroupPhase::Queued, 4),

@@ -43,7 +43,7 @@ fn the_node_whose_pods_are_least_trouble_goes_first() {
 fn a_node_whose_pods_may_not_leave_is_held_until_the_deadline() {
     fn surging(scene: &mut Scene) {
         scene.budget(0).min_available = Some(1);
-        scene.request.surge_workloads = true;
+        scene.request.defaults.surge_workloads = true;
     }
     fn overdue(scene: &mut Scene) {
         scene.pod(0).controller = None;
@@ -73,21 +73,21 @@ fn a_node_whose_pods_may_not_leave_is_held_until_the_deadline() {
             (
                 |it| {
                     it.budget(0);
-                    it.request.on_blocked = OnBlocked::Force;
+                    it.request.defaults.on_blocked = OnBlocked::Force;
                 },
                 "web-1 Draining",
             ),
             (
                 |it| {
                     it.local_volume();
-                    it.request.on_blocked = OnBlocked::Force;
+                    it.request.defaults.on_blocked = OnBlocked::Force;
                 },
                 "LocalVolume",
             ),
             (
                 |it| {
                     it.local_volume();
-                    it.request.delete_local_volumes = true;
+                    it.request.defaults.delete_local_volumes = true;
                 },
                 "web-1 Draining",
             ),
@@ -102,7 +102,7 @@ fn a_node_whose_pods_may_not_leave_is_held_until_the_deadline() {
             (
                 |it| {
                     overdue(it);
-                    it.request.on_blocked = OnBlocked::Skip;
+                    it.request.defaults.on_blocked = OnBlocked::Skip;
                 },
                 "NotStarted",
             ),

@@ -14,8 +14,8 @@ pub fn plan_extra_replicas(
 ) -> Asked<()> {
     // Only these can have one, so no other pod's owners are read.
     let may_surge = |it: &&PodOnNode| it.pod.ready && it.pod.is_controlled_by("ReplicaSet");
-    let candidates: Vec<_> =
-        due.iter().filter(|_| input.request.surge_workloads).filter(may_surge).collect();
+    let is_asked = |it: &&PodOnNode| it.host.surges_workloads;
+    let candidates: Vec<_> = due.iter().filter(is_asked).filter(may_surge).collect();
     workloads.owners.read(input, candidates.iter().map(|it| it.pod))?;
 
     for PodOnNode { host, pod } in candidates {
@@ -24,6 +24,9 @@ pub fn plan_extra_replicas(
             continue;
         }
         workloads.single.insert(pod.id.uid.clone());
+        if roll.scaled.iter().any(|it| it.workload == chain.id && it.state == Scaling::Applied) {
+            workloads.scaled_back.insert(pod.id.uid.clone());
+        }
 
         if !roll.is_scaling(&chain.id)
             && let Some(drain) = roll.drain_of(&host.group, &host.instance)
@@ -72,6 +75,9 @@ pub fn awaits_extra_replica(
         return (was_surged && workloads.single.contains(&id.uid))
             .then_some(Reason::ExtraReplicaRemoved { pod: id, workload });
     };
+    if workloads.scaled_back.contains(&id.uid) {
+        return Some(Reason::ExtraReplicaRemoved { pod: id, workload });
+    }
     let others = || {
         workloads.pods(&it.workload).iter().filter(|other| other.id != pod.id && other.is_active())
     };

@@ -184,8 +184,8 @@ fn send_with_node<'s, 'p: 's>(
     let has_disk = |pod: &Pod| demand.on_disk.contains_key(&pod.id.uid);
     let placeless: Vec<_> =
         pods.iter().map(|(it, _)| it.pod).filter(|pod| !has_disk(pod)).collect();
-    if placeless.len() < pods.len() && !policy.may_delete_volumes(instance.is_some_and(|it| it.new))
-    {
+    let may_delete = policy.may_delete_volumes(&host.group, instance.is_some_and(|it| it.new));
+    if placeless.len() < pods.len() && !may_delete {
         let held = pods.into_iter().filter(|(it, _)| has_disk(it.pod));
         return round.waits.extend(held.map(|(it, why)| it.waits_for(why)));
     }

@@ -125,7 +125,7 @@ fn a_pod_leaves_in_its_turn_and_only_with_a_place_to_go() {
             (
                 |it| {
                     it.local_volume();
-                    it.request.delete_local_volumes = true;
+                    it.request.defaults.delete_local_volumes = true;
                 },
                 "dns-0 GoesWithNode",
             ),
@@ -149,7 +149,8 @@ fn the_only_replica_waits_for_an_extra_one_where_that_can_be_had() {
         );
         scene.roll.scaled.push(Scaled { state: Scaling::Applied, ..planned });
     }
-    let base = || draining("Deployment", &[1]).with(|it| it.request.surge_workloads = true);
+    let base =
+        || draining("Deployment", &[1]).with(|it| it.request.defaults.surge_workloads = true);
     table(
         base,
         evicted,
@@ -166,7 +167,7 @@ fn the_only_replica_waits_for_an_extra_one_where_that_can_be_had() {
             (|it| _ = it.drain(1).surged.insert(Uid::new("cart-0")), "ExtraReplicaRemoved"),
             (|it| it.cluster.workloads[1].recreates = true, "cart-0"),
             (|it| it.cluster.autoscaled.push(WorkloadId::deployment("shop", "cart")), "cart-0"),
-            (|it| it.request.surge_workloads = false, "cart-0"),
+            (|it| it.request.defaults.surge_workloads = false, "cart-0"),
         ],
     );
     let spent = |it: &mut Scene| {

@@ -48,7 +48,7 @@ fn a_drain_starts_only_if_the_pods_have_somewhere_to_go() {
                 |it| {
                     *it = Scene::new("o");
                     it.cart(&[1]);
-                    it.request.max_surge = Count(0);
+                    it.request.defaults.max_surge = Count(0);
                 },
                 "",
             ),

@@ -13,7 +13,7 @@ fn each_kind_of_pod_has_its_treatment() {
             &it.cluster.pods[0],
             it.observed.nodes.named(&name(1)),
             &drain,
-            &it.request,
+            &it.request.defaults,
             NOW,
         ) {
             Treatment::Blocks(block) => kind(&block),
@@ -46,9 +46,15 @@ fn each_kind_of_pod_has_its_treatment() {
             (|it| it.pod(0).annotations = label(DO_NOT_EVICT, "true"), "Annotated"),
             (|it| it.pod(0).annotations = label(DO_NOT_DISRUPT, "False"), "Evict"),
             (|it| it.pod(0).controller = None, "Bare"),
-            (|it| (it.pod(0).controller, it.request.evict_bare_pods) = (None, true), "Evict"),
             (
-                |it| (it.pod(0).has_empty_dir, it.request.delete_empty_dir_data) = (true, false),
+                |it| (it.pod(0).controller, it.request.defaults.evict_bare_pods) = (None, true),
+                "Evict",
+            ),
+            (
+                |it| {
+                    (it.pod(0).has_empty_dir, it.request.defaults.delete_empty_dir_data) =
+                        (true, false)
+                },
                 "EmptyDir",
             ),
             (|it| it.pod(0).runs_once = true, "RunsOnce"),
@@ -82,7 +88,11 @@ fn pods_that_others_may_need_go_later_and_those_that_end_are_reported() {
 #[test]
 fn a_budget_blocks_only_if_it_can_never_open() {
     let judge = |it: &mut Scene| {
-        kinds(budget_block(&it.cluster.pods[0], &it.cluster.budgets, it.request.surge_workloads))
+        kinds(budget_block(
+            &it.cluster.pods[0],
+            &it.cluster.budgets,
+            it.request.defaults.surge_workloads,
+        ))
     };
     table(
         one_pod,
@@ -92,7 +102,13 @@ fn a_budget_blocks_only_if_it_can_never_open() {
             (|it| it.budget(1).disruptions_allowed = 0, ""),
             (|it| _ = it.budget(0), "ClosedBudget"),
             (|it| it.budget(0).operator_owned = true, ""),
-            (|it| (it.budget(0).min_available, it.request.surge_workloads) = (Some(1), true), ""),
+            (
+                |it| {
+                    (it.budget(0).min_available, it.request.defaults.surge_workloads) =
+                        (Some(1), true)
+                },
+                "",
+            ),
             (|it| it.budget(1).sync_failed = true, "BudgetFails"),
             (
                 |it| {

@@ -1,9 +1,9 @@
 //! Records each selected group as it is found, and which of its instances are due.
 
-use super::leftovers::{adopt_predecessor, take_over};
+use super::leftovers::{adopt_predecessor, still_left, take_over};
 use super::profile::taint_profile;
 use crate::decide::prelude::*;
-use crate::decide::target::{retarget, target_of};
+use crate::decide::target::{difference, retarget, target_of};
 use crate::decide::track::absorb_group;
 use crate::decide::usable::daemons::is_settled;
 use crate::decide::view::{InstanceView, group_view};
@@ -36,7 +36,8 @@ pub fn enrol_groups(
     let interrupted =
         history.replace_all_before.filter(|at| oldest.is_some_and(|oldest| oldest <= *at));
     let cut_off = roll.replace_all_before.or(interrupted).unwrap_or(now);
-    roll.replace_all_before = input.request.replace_all.then_some(cut_off);
+    roll.replace_all_before =
+        groups.iter().any(|it| input.request.of(&it.name).replace_all).then_some(cut_off);
     for name in roll.groups.keys().cloned().collect::<Vec<_>>() {
         absorb_group(roll, input, out, &name, found.asked_at);
         let is_left_out = groups.iter().all(|it| it.name != name);
@@ -61,6 +62,9 @@ pub fn enrol_groups(
         }
     }
 
+    for (name, left) in still_left(history, input.groups) {
+        out.find(Weight::Warning, Subject::Group(name), Concern::LeftByEarlierRoll(left));
+    }
     roll.oldest_node_seconds =
         oldest.map(|at| now.duration_since(at).as_secs().max(0).unsigned_abs());
     Ok(())
@@ -71,10 +75,14 @@ fn check_named_instances(roll: &Roll, input: &Input, groups: &[Group]) -> Asked<
     // One that an earlier run of this roll has replaced is no mistake.
     let known = || instances().chain(roll.groups.values().flat_map(|it| it.members.keys()));
     let is_adopting = !roll.groups.is_empty();
-    match input.request.instances.iter().find(|name| !known().any(|id| is_named(input, id, name))) {
-        Some(unknown) if !is_adopting => Err(Mistake::Instance(unknown.clone()).into()),
-        _ => Ok(()),
+    let Request { instances: also, only_instances: only, .. } = input.request;
+    for (field, names) in [("instances", also), ("onlyInstances", only)] {
+        let unknown = names.iter().find(|name| !known().any(|id| is_named(input, id, name)));
+        if let Some(name) = unknown.filter(|_| !is_adopting).cloned() {
+            return Err(Mistake::Instance { field, name }.into());
+        }
     }
+    Ok(())
 }
 
 pub fn is_named(input: &Input, instance: &InstanceId, name: &str) -> bool {
@@ -103,8 +111,8 @@ fn enrol_group(
     for (id, member) in &mut record.members {
         let is_ready = input.nodes.of(id).is_some_and(|node| node.readiness == Readiness::Ready);
         let launched_at = facts.get(id).map_or(now, |it| it.launched_at);
-        let is_booting =
-            !is_ready && !has_lasted(launched_at, input.request.node_ready_timeout, now);
+        let is_booting = !is_ready
+            && !has_lasted(launched_at, input.request.of(&group.name).node_ready_timeout, now);
         if is_booting && !member.is_gone() {
             member.phase = NodePhase::Starting { since: launched_at };
         }
@@ -148,7 +156,8 @@ fn judge_members(
     group: &Group,
     facts: &BTreeMap<&InstanceId, &InstanceFacts>,
 ) {
-    let (request, now, cut_off) = (input.request, input.now(), roll.replace_all_before);
+    let (request, settings, now) = (input.request, input.request.of(&group.name), input.now());
+    let cut_off = roll.replace_all_before.filter(|_| settings.replace_all);
     for instance in &group.instances {
         let (id, facts) = (&instance.id, facts.get(&instance.id));
         let node = input.nodes.of(id);
@@ -157,18 +166,22 @@ fn judge_members(
         if instance.state == Lifecycle::Ignored {
             out.find(Weight::Skipped, subject(), Concern::OutOfService);
         }
-        let label = node.and_then(|node| request.excluding_label(node));
-        let tag = facts.and_then(|facts| request.excluding_tag(&facts.tags));
+        let label = node.and_then(|node| settings.excluding_label(node));
+        let tag = facts.and_then(|facts| settings.excluding_tag(&facts.tags));
         let excluded =
             label.cloned().map(Concern::ExcludedLabel).or(tag.cloned().map(Concern::ExcludedTag));
-        let is_named = request.instances.iter().any(|name| is_named(input, id, name));
+        let mut names = request.instances.iter().chain(&request.only_instances);
+        let is_named = names.any(|name| is_named(input, id, name));
 
         let record = roll.group(&group.name);
         let needs_image = record.tracked.target.depends_on_image();
+        let differs =
+            difference(&record.tracked.target, instance, facts.map(|it| it.image.as_str()));
         let member = record.member(id);
         let launched_at = facts.map(|it| it.launched_at);
-        let is_old =
-            launched_at.zip(request.max_node_age).is_some_and(|(at, age)| has_lasted(at, age, now));
+        let is_old = launched_at
+            .zip(settings.max_node_age)
+            .is_some_and(|(at, age)| has_lasted(at, age, now));
         // An instance that EC2 does not know yet was launched just now.
         let is_earlier = cut_off.is_some_and(|cut_off| {
             !member.new && launched_at.map_or(cut_off == now, |at| at <= cut_off)
@@ -177,10 +190,13 @@ fn judge_members(
             .into_iter()
             .find_map(|(is, due)| is.then_some(due));
         member.image = facts.filter(|_| needs_image).map(|it| it.image.clone());
-        member.excluded = excluded.is_some();
-        if let Some(reason) = excluded.filter(|_| instance.state.is_live()) {
+        let is_left_out = !request.only_instances.is_empty() && !is_named && !member.new;
+        member.excluded = excluded.is_some() || is_left_out;
+        let outdated = differs.or(member.due.map(Outdated::Due));
+        if member.excluded && instance.state.is_live() {
             record.cancel_drain(id);
-            out.find(Weight::Skipped, subject(), reason);
+            let reason = excluded.or(outdated.map(Concern::NotNamed));
+            reason.into_iter().for_each(|it| out.find(Weight::Skipped, subject(), it));
         }
     }
 }

@@ -8,17 +8,33 @@ use crate::decide::view::group_view;
 const PREDECESSOR_SUSPENDS: [&str; 2] = ["Launch", "ReplaceUnhealthy"];
 
 /// Each part counts only if nobody has changed it since.
+fn unchanged(leftover: &Leftover, group: &Group) -> Leftover {
+    let Leftover { surplus, lifted_max, zones_at_start } = leftover.clone();
+    Leftover {
+        surplus: surplus.filter(|it| it.desired == group.desired),
+        lifted_max: lifted_max.filter(|it| it.written.contains(&group.max)),
+        zones_at_start: zones_at_start.filter(|_| group.suspended.contains(REBALANCE)),
+    }
+}
+
+/// What earlier rolls had to leave in these groups, and is still there.
+pub fn still_left(history: &History, groups: &Groups) -> Vec<(GroupName, Leftover)> {
+    let left = history
+        .leftovers
+        .iter()
+        .filter_map(|(name, it)| Some((name.clone(), unchanged(it, groups.get(name)?))));
+    left.filter(|(_, it)| *it != Leftover::default()).collect()
+}
+
 pub fn take_over(record: &mut GroupRecord, leftover: &Leftover, group: &Group) {
-    if let Some(surplus) = leftover.surplus.filter(|it| it.desired == group.desired) {
+    let Leftover { surplus, lifted_max, zones_at_start } = unchanged(leftover, group);
+    if let Some(surplus) = surplus {
         record.capacity.baseline = surplus.baseline.max(group.min);
     }
-    record.settings.lifted_max =
-        leftover.lifted_max.clone().filter(|it| it.written.contains(&group.max));
-    if let Some(zones) =
-        leftover.zones_at_start.as_ref().filter(|_| group.suspended.contains(REBALANCE))
-    {
+    record.settings.lifted_max = lifted_max;
+    if let Some(zones) = zones_at_start {
         record.settings.suspended_rebalance = true;
-        record.zones_at_start = zones.clone();
+        record.zones_at_start = zones;
     }
 }
 

@@ -19,7 +19,8 @@ pub fn check_pods(
     out: &mut Decision,
     options: &Options,
 ) -> Asked<Vec<Permission>> {
-    let all = input.inventory(input.request.surge_workloads)?;
+    let surges_workloads = input.request.has_any(|it| it.surge_workloads);
+    let all = input.inventory(surges_workloads)?;
     let mut cluster = ClusterIndex::new(all);
     // A roll that is taken over would find its own evictions among them.
     if roll.groups.values().all(|it| !it.settings.protecting) {
@@ -43,7 +44,7 @@ pub fn check_pods(
     }
     check_fit(roll, input, out, &cluster);
     let has_rollout = cluster.sizes.iter().any(|(it, size)| it.kind == "Rollout" && *size == 1);
-    let surges_rollout = input.request.surge_workloads && has_rollout;
+    let surges_rollout = surges_workloads && has_rollout;
     Ok(rollout_permissions().into_iter().filter(|_| surges_rollout).collect())
 }
 
@@ -54,12 +55,13 @@ fn check_nodes(
     view: &GroupView,
     cluster: &ClusterIndex,
 ) {
+    let settings = &input.request.of(&view.name);
     for instance in view.instances.iter().filter(|it| it.is_to_replace()) {
         let Some(node) = &instance.node else { continue };
-        let (blockers, mut warnings) = review_node(roll, input, node, cluster);
+        let (blockers, mut warnings) = review_node(roll, input, settings, node, cluster);
         let mut skipped = None;
         for (subject, concern) in blockers {
-            match (input.request.on_blocked, concern) {
+            match (settings.on_blocked, concern) {
                 (OnBlocked::Skip, concern) => skipped = Some(Box::new((subject, concern))),
                 (OnBlocked::Force, Concern::Blocks(block)) if block != Block::Spread => {
                     warnings.push((subject, Concern::Forced(block)))

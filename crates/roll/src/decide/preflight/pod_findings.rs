@@ -17,18 +17,19 @@ type Concerns = Vec<(Subject, Concern)>;
 pub fn review_node(
     roll: &Roll,
     input: &Input,
+    settings: &GroupSettings,
     node: &Node,
     cluster: &ClusterIndex,
 ) -> (Concerns, Concerns) {
     let (mut blockers, mut warnings) = (Vec::new(), Vec::new());
     for pod in cluster.on(node).iter().filter(|pod| must_leave(pod)) {
-        if let Some(block) = check_pod(roll, input, pod, node, cluster, &mut warnings) {
+        if let Some(block) = check_pod(roll, input, settings, pod, node, cluster, &mut warnings) {
             blockers.push((Subject::Pod(pod.id.clone()), Concern::Blocks(block)));
         }
     }
     for volume in local_volumes(&cluster.disks, node, cluster.on(node), &BTreeSet::new()) {
         let subject = Subject::Volume(volume.id());
-        if input.request.delete_local_volumes {
+        if settings.delete_local_volumes {
             warnings.push((subject.on(&node.name), Concern::VolumeWillBeDeleted));
         } else {
             blockers.push((subject, Concern::VolumeWouldBeLost));
@@ -41,12 +42,13 @@ pub fn review_node(
 fn check_pod(
     roll: &Roll,
     input: &Input,
+    settings: &GroupSettings,
     pod: &Pod,
     node: &Node,
     cluster: &ClusterIndex,
     warnings: &mut Concerns,
 ) -> Option<Block> {
-    let (request, budgets) = (input.request, cluster.budgets_beside(pod));
+    let budgets = cluster.budgets_beside(pod);
     let chain = cluster.owners.chain_of(pod);
     let subject = match chain.as_ref().filter(|_| pod.has_successor()) {
         Some(chain) => Subject::Workload(chain.id.clone()),
@@ -56,19 +58,24 @@ fn check_pod(
     let can_add = chain.as_ref().is_some_and(can_add);
     let is_surging = chain.as_ref().is_some_and(|it| roll.is_scaling(&it.id));
     let serves = pod.ready || pod.is_starting(input.now());
-    let surges = request.surge_workloads && serves && (can_add || is_surging);
+    let surges = settings.surge_workloads && serves && (can_add || is_surging);
     let mut warn = |concern| warnings.push((subject.clone(), concern));
     if pod.runs_once {
         warn(Concern::RunsOnce);
     } else if pod.is_made_for_its_node() {
         warn(Concern::MadeForNode);
     } else if chain.as_ref().is_some_and(|it| cluster.is_single(it)) && pod.ready && !surges {
-        warn(Concern::OneReplica { can_add });
+        let is_autoscaled = |id: &WorkloadId| chain.as_ref().is_some_and(|it| id.is_same(&it.id));
+        warn(Concern::OneReplica(match can_add {
+            true => Remedy::SurgeWorkloads,
+            false if cluster.all.autoscaled.iter().any(is_autoscaled) => Remedy::MinReplicas,
+            false => Remedy::SecondReplica,
+        }));
     }
-    if pod.has_empty_dir && request.delete_empty_dir_data {
+    if pod.has_empty_dir && settings.delete_empty_dir_data {
         warn(Concern::LosesEmptyDir);
     }
-    if pod.controller.is_none() && request.evict_bare_pods {
+    if pod.controller.is_none() && settings.evict_bare_pods {
         warn(Concern::BarePod);
     }
     if !serves && pod.has_successor() {
@@ -95,11 +102,16 @@ fn check_pod(
         (Block::BudgetFails { budget: name, .. }, budget) => {
             Some(Block::BudgetFails { budget: name, odd_pod: odd_pod(budget, pod, cluster) })
         }
+        (Block::ClosedBudget(name), budget)
+            if can_add && serves && budget.opens_with_two_replicas() =>
+        {
+            Some(Block::OnlyReplica(name))
+        }
         (block, _) => Some(block),
     };
     let is_unmovable =
         pod.controller.as_ref().is_some_and(|it| cluster.unmovable.contains(&it.uid));
-    own_block(pod, request)
+    own_block(pod, settings)
         .or_else(by_budget)
         .or_else(|| lasting_member_block(roll, input, pod, chain.as_ref()?, cluster))
         .or(is_unmovable.then_some(Block::Spread))

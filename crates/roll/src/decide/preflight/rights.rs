@@ -29,14 +29,15 @@ pub fn permissions(request: &Request) -> Vec<Permission> {
     for resource in ["deployments", "replicasets", "statefulsets"] {
         all.extend([right("get", "apps", resource), right("list", "apps", resource)]);
     }
-    if request.on_blocked == OnBlocked::Force {
+    let surges_workloads = request.has_any(|it| it.surge_workloads);
+    if request.has_any(|it| it.on_blocked == OnBlocked::Force) {
         all.push(right("delete", "", "pods"));
     }
-    if request.surge_workloads {
+    if surges_workloads {
         all.push(right("list", "autoscaling", "horizontalpodautoscalers"));
     }
-    if request.surge_workloads || request.pause_autoscaler.is_some() {
-        let only = request.pause_autoscaler.as_ref().filter(|_| !request.surge_workloads);
+    if surges_workloads || request.pause_autoscaler.is_some() {
+        let only = request.pause_autoscaler.as_ref().filter(|_| !surges_workloads);
         all.extend(["get", "patch"].map(|verb| Permission {
             namespace: only.map(|it| it.namespace.clone()),
             name: only.map(|it| it.name.clone()),

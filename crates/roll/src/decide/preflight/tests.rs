@@ -3,6 +3,7 @@ use serde_json::json;
 use super::autoscaler::plan_autoscaler_pause;
 use super::enrol::{Found, enrol_groups, recall_leftovers};
 use super::figures::summarise;
+use super::leftovers::still_left;
 use super::lost_journal::{groups_at_risk, lost_originals, marked_groups, needs_look};
 use super::nodes::check_pods;
 use super::own_node::find_own_nodes;
@@ -39,7 +40,7 @@ fn a_missing_right_stops_the_roll_and_a_missing_read_the_preflight_too() {
             (
                 |it| {
                     it.denied_verbs.push("delete");
-                    it.request.on_blocked = OnBlocked::Force;
+                    it.request.defaults.on_blocked = OnBlocked::Force;
                 },
                 "true Blocker:MissingRight",
             ),
@@ -72,6 +73,30 @@ fn groups_are_selected_by_name_and_tag() {
             (|_| {}, "web"),
             (|it| request(it, json!({"excludeGroups": ["web"]})), ""),
             (|it| request(it, json!({"groups": ["wbe"]})), "Group"),
+            (|it| request(it, json!({"groups": ["w*b*"]})), "web"),
+            (|it| request(it, json!({"groups": ["we?"]})), "Group"),
+            (|it| request(it, json!({"groups": ["web-*"]})), "Group"),
+            (|it| request(it, json!({"excludeGroups": ["*b"]})), ""),
+            (|it| request(it, json!({"excludeGroups": ["gpu-*"]})), "web"),
+            (
+                |it| request(it, json!({"overrides": {"groups": "gpu-*"}})),
+                "webWarning:MatchesNoGroup",
+            ),
+            (|it| request(it, json!({"groupTags": ["tier"]})), "GroupTags"),
+            (
+                |it| {
+                    it.group().tags = label("tier", "front");
+                    request(it, json!({"groupTags": ["tier=front"]}));
+                },
+                "web",
+            ),
+            (
+                |it| {
+                    let overrides = json!([{"groups": "w*", "maxSurge": 0}, {"groups": "*b", "maxUnavailable": 0}]);
+                    request(it, json!({"maxUnavailable": 1, "overrides": overrides}));
+                },
+                "Settings",
+            ),
             (|it| it.group().tags = label("eks:nodegroup-name", "web"), "Skipped:Managed"),
             (
                 |it| {
@@ -130,9 +155,11 @@ fn a_group_is_recorded_with_what_is_due_and_what_others_left() {
         &[
             (|_| {}, "3 1"),
             (|it| *it = Scene::new("onn"), "1 1"),
-            (|it| it.request.replace_all = true, "3 3"),
+            (|it| it.request.defaults.replace_all = true, "3 3"),
             (|it| request(it, json!({"instances": ["web-2"]})), "3 2"),
             (|it| request(it, json!({"instances": ["web-9"]})), "Instance"),
+            (|it| request(it, json!({"onlyInstances": ["web-2"]})), "3 1 Skipped:NotNamed"),
+            (|it| request(it, json!({"onlyInstances": ["web-9"]})), "Instance"),
             (
                 |it| {
                     it.launched(2, ago(86_400));
@@ -162,10 +189,15 @@ fn surplus_that_a_roll_left_is_taken_over_unless_the_size_has_changed() {
         let leftover =
             Leftover { surplus: Some(Surplus { baseline: 2, desired: 3 }), ..Leftover::default() };
         let mut history = History { leftovers: [(web(), leftover)].into(), ..History::default() };
+        let reported = still_left(&history, &it.observed.groups).len();
         it.decide(|roll, input, _| recall_leftovers(roll, input, &mut history, &[web()]));
-        it.view().baseline
+        (it.view().baseline, reported)
     };
-    table(|| Scene::new("nnn"), baseline, &[(|_| {}, 2), (|it| it.group().desired = 4, 4)]);
+    table(
+        || Scene::new("nnn"),
+        baseline,
+        &[(|_| {}, (2, 1)), (|it| it.group().desired = 4, (4, 0))],
+    );
 }
 
 #[test]
@@ -185,7 +217,10 @@ fn a_group_that_cannot_be_rolled_safely_is_refused_or_skipped() {
             (|it| it.group().counts_instances = false, "Blocker:Weighted"),
             (|it| it.group().has_warm_pool = true, "Blocker:WarmPool"),
             (
-                |it| (it.group().has_warm_pool, it.request.on_blocked) = (true, OnBlocked::Skip),
+                |it| {
+                    (it.group().has_warm_pool, it.request.defaults.on_blocked) =
+                        (true, OnBlocked::Skip)
+                },
                 "Skipped:WarmPool",
             ),
             (
@@ -216,28 +251,33 @@ fn the_plan_names_each_pod_that_blocks_or_suffers() {
             (|_| {}, ""),
             (|it| it.pod(0).controller = None, "Blocker:Blocks"),
             (
-                |it| (it.pod(0).controller, it.request.on_blocked) = (None, OnBlocked::Skip),
+                |it| {
+                    (it.pod(0).controller, it.request.defaults.on_blocked) = (None, OnBlocked::Skip)
+                },
                 "Skipped:HeldBy",
             ),
             (
-                |it| (it.pod(0).controller, it.request.on_blocked) = (None, OnBlocked::Force),
+                |it| {
+                    (it.pod(0).controller, it.request.defaults.on_blocked) =
+                        (None, OnBlocked::Force)
+                },
                 "Warning:Forced",
             ),
             (
-                |it| (it.pod(0).controller, it.request.evict_bare_pods) = (None, true),
+                |it| (it.pod(0).controller, it.request.defaults.evict_bare_pods) = (None, true),
                 "Warning:BarePod",
             ),
             (
                 |it| {
                     it.local_volume();
-                    it.request.on_blocked = OnBlocked::Force;
+                    it.request.defaults.on_blocked = OnBlocked::Force;
                 },
                 "Blocker:VolumeWouldBeLost",
             ),
             (
                 |it| {
                     it.local_volume();
-                    it.request.delete_local_volumes = true;
+                    it.request.defaults.delete_local_volumes = true;
                 },
                 "Warning:VolumeWillBeDeleted",
             ),
@@ -260,7 +300,7 @@ fn the_plan_names_each_pod_that_blocks_or_suffers() {
             (
                 |it| {
                     single(it);
-                    it.request.surge_workloads = true;
+                    it.request.defaults.surge_workloads = true;
                 },
                 "",
             ),
@@ -391,7 +431,11 @@ fn the_plans_figures_follow_the_limits_and_idle_groups_drop_out() {
         judge,
         &[
             (|_| {}, (4, 5, 1065, 1)),
-            (|it| (it.request.max_surge, it.request.canary) = (Count(9), 0), (4, 8, 210, 1)),
+            (|it| it.set(json!({"maxSurge": 9, "pauseBetweenNodes": "100s"})), (4, 5, 1365, 1)),
+            (
+                |it| (it.request.defaults.max_surge, it.request.defaults.canary) = (Count(9), 0),
+                (4, 8, 210, 1),
+            ),
             (|it| *it = Scene::new("nn"), (0, 2, 0, 0)),
             (
                 |it| {

@@ -46,7 +46,7 @@ fn a_node_is_empty_only_if_nothing_would_be_lost_with_it() {
             (
                 |it| {
                     left_its_volume(it);
-                    it.request.delete_local_volumes = true;
+                    it.request.defaults.delete_local_volumes = true;
                 },
                 "Empty VolumeLost",
             ),

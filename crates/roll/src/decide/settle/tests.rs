@@ -4,7 +4,7 @@ use crate::decide::tests::*;
 #[test]
 fn a_drain_waits_until_its_deadline_and_then_does_as_the_request_says() {
     fn overdue(scene: &mut Scene, on_blocked: OnBlocked) {
-        (scene.drain(1).progress_at, scene.request.on_blocked) = (ago(900), on_blocked);
+        (scene.drain(1).progress_at, scene.request.defaults.on_blocked) = (ago(900), on_blocked);
     }
     let judge = |it: &mut Scene| {
         let mut host = it.hosts().remove(0);
@@ -82,7 +82,7 @@ fn an_extra_replica_that_fails_ends_the_roll_whatever_the_request_says() {
         judge,
         &[
             (|_| {}, "ExtraReplicaFails true"),
-            (|it| it.request.on_blocked = OnBlocked::Skip, "ExtraReplicaFails true"),
+            (|it| it.request.defaults.on_blocked = OnBlocked::Skip, "ExtraReplicaFails true"),
             (|it| it.drain(1).progress_at = NOW, "ExtraReplica false"),
             (Scene::restore, "Blocked false"),
         ],

@@ -19,7 +19,7 @@ fn a_queued_group_starts_when_its_turn_has_come() {
         advanced,
         &[
             (|_| {}, "Canary"),
-            (|it| it.request.canary = 0, "Rolling"),
+            (|it| it.request.defaults.canary = 0, "Rolling"),
             (|it| it.record().canary.phase = CanaryPhase::Passed, "Rolling"),
             (Scene::pause, "Queued"),
             (leader, "Queued FirstCanary"),
@@ -100,6 +100,38 @@ fn a_roll_is_over_once_its_groups_are_done_and_their_pods_are_back() {
                 },
                 "",
             ),
+        ],
+    );
+}
+
+#[test]
+fn a_group_waits_until_those_of_a_lower_order_are_done_and_their_pods_are_back() {
+    fn api(scene: &mut Scene) -> &mut GroupRecord {
+        scene.roll.group(&GroupName::new("api"))
+    }
+    let base = || {
+        Scene::new("oo").with(|it| {
+            it.record().phase = GroupPhase::Queued;
+            leader(it);
+            it.roll.canary_passed = true;
+            it.set(serde_json::json!({"overrides": [{"groups": "a*", "order": -1}]}));
+        })
+    };
+    table(
+        base,
+        advanced,
+        &[
+            (|_| {}, "Queued EarlierGroup"),
+            (|it| api(it).phase = GroupPhase::Shrinking, "Queued EarlierGroup"),
+            (|it| api(it).phase = GroupPhase::Done, "Canary"),
+            (
+                |it| {
+                    api(it).phase = GroupPhase::Done;
+                    it.disruption().origins[0].group = GroupName::new("api");
+                },
+                "Queued EarlierGroup",
+            ),
+            (|it| it.request.defaults.order = -1, "Canary"),
         ],
     );
 }

@@ -85,7 +85,7 @@ fn a_refused_termination_is_tried_until_the_drains_deadline() {
         it.said()
     };
     table(
-        emptied,
+        || emptied().with(|it| it.drain(1).progress_at = ago(900)),
         judge,
         &[
             (|_| {}, "Retrying"),
@@ -93,7 +93,7 @@ fn a_refused_termination_is_tried_until_the_drains_deadline() {
             (
                 |it| {
                     it.drain(1).phase.empty(ago(900));
-                    it.request.on_blocked = OnBlocked::Skip;
+                    it.request.defaults.on_blocked = OnBlocked::Skip;
                 },
                 "NotTerminated",
             ),

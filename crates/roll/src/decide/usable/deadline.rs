@@ -1,6 +1,6 @@
 //! Waits for new nodes until `nodeReadyTimeout`, then replaces those that failed or ends the roll.
 
-use crate::decide::candidates::{candidates, has_too_many_away, start_drain};
+use crate::decide::candidates::{candidates, has_too_many_away, is_held_for_now, start_drain};
 use crate::decide::policy::{Policy, is_kept};
 use crate::decide::prelude::*;
 use crate::decide::view::{GroupView, InstanceView};
@@ -16,7 +16,7 @@ pub fn await_nodes(
     view: &GroupView,
     mut waiting: Vec<(Subject, Reason)>,
 ) -> Asked<()> {
-    let (now, timeout) = (input.now(), input.request.node_ready_timeout);
+    let (now, timeout) = (input.now(), input.request.of(&view.name).node_ready_timeout);
     let missing = view.expected.saturating_sub(view.live());
     if missing > 0 && view.doubt.is_none() {
         let mut reason = Reason::NotLaunched { missing };
@@ -70,9 +70,17 @@ fn has_other_deadline(roll: &Roll, input: &Input, view: &GroupView) -> bool {
     Policy::of(roll, input).is_frozen()
         || !record.drains.values().all(is_resting)
         || record.held_since.is_some()
+        || view.count(|it| awaits_hook(record, it)) > 0
+        || is_held_for_now(roll, input, view)
         || record.canary.phase.bake_until().is_some()
         || roll.disruptions.iter().any(|it| it.troubled || it.awaited_by.contains(&view.name))
         || has_too_many_away(roll, view)
+}
+
+/// It would be usable but for a hook, which has the deadline.
+fn awaits_hook(record: &GroupRecord, instance: &InstanceView) -> bool {
+    let is_waiting = record.members.get(&instance.id).is_some_and(|it| it.hooks.is_waiting());
+    is_waiting && instance.unusable == Some(Reason::Unchecked)
 }
 
 /// One failure among good new instances is bad luck, and gets replaced.
@@ -83,12 +91,13 @@ fn replace_failed(
     view: &GroupView,
     overdue: bool,
 ) -> bool {
-    let (now, timeout) = (input.now(), input.request.node_ready_timeout);
+    let (now, timeout) = (input.now(), input.request.of(&view.name).node_ready_timeout);
     let has_good =
         view.count(|it| it.new && it.outdated.is_none() && it.unproven_since.is_none()) > 0;
     if view.stage == Stage::Returning {
         return false;
     }
+    let record = roll.group(&view.name);
     let is_failed = |instance: &&InstanceView| {
         let too_slow = instance.unproven_since.is_some_and(|since| has_lasted(since, timeout, now));
         let is_broken = instance.unusable.as_ref().is_some_and(|it| *it != Reason::Cordoned);
@@ -100,9 +109,8 @@ fn replace_failed(
                 && view.count(InstanceView::is_booting) == 0
                 && instance.has_been_dead(timeout, now)
         };
-        has_failed && !instance.kept && !instance.draining
+        has_failed && !instance.kept && !instance.draining && !awaits_hook(record, instance)
     };
-    let record = roll.group(&view.name);
     let allowed =
         MOST_FAILED_NODES.max(view.baseline / 10).saturating_sub(record.failed_nodes_replaced);
     let failed_nodes: Vec<_> =
@@ -110,7 +118,7 @@ fn replace_failed(
     for it in &failed_nodes {
         out.note(Notice::NodeFailed(it.id.clone()));
         record.failed_nodes_replaced += 1;
-        start_drain(record, it, Purpose::Replace, now);
+        start_drain(record, &input.request.of(&view.name), it, Purpose::Replace, now);
     }
     !failed_nodes.is_empty()
 }

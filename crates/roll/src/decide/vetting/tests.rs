@@ -5,7 +5,8 @@ use crate::decide::tests::*;
 fn a_drain_is_preceded_by_a_look_for_rivals_exclusions_and_failed_pods() {
     fn pin(scene: &mut Scene) {
         let request = serde_json::json!({"cluster": "prod", "excludeTags": ["pin"]});
-        scene.request.exclude_tags = Request::from_json(&request).unwrap().exclude_tags;
+        scene.request.defaults.exclude_tags =
+            Request::from_json(&request).unwrap().defaults.exclude_tags;
         scene.launched(1, NOW).tags = label("pin", "yes");
     }
     fn refresh(scene: &mut Scene) {

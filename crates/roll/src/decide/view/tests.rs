@@ -10,8 +10,8 @@ fn a_drain_has_room_only_above_the_floor() {
             (|_| {}, (3, 1)),
             (|it| _ = it.drain(1), (3, 0)),
             (|it| it.member(4).phase = NodePhase::Starting { since: NOW }, (3, 0)),
-            (|it| it.request.max_unavailable = Count(1), (2, 2)),
-            (|it| it.request.spare_nodes = 1, (4, 0)),
+            (|it| it.request.defaults.max_unavailable = Count(1), (2, 2)),
+            (|it| it.request.defaults.spare_nodes = 1, (4, 0)),
             (|it| it.kill(1), (3, 0)),
             (
                 |it| {
@@ -43,7 +43,7 @@ fn a_node_is_usable_once_nothing_keeps_pods_off_it() {
             (
                 |it| {
                     taint(it);
-                    it.request.allow_taints.push("cni".to_owned());
+                    it.request.defaults.allow_taints.push("cni".to_owned());
                 },
                 "",
             ),

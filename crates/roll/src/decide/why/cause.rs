@@ -3,9 +3,9 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Incident, Outdated, Reason, Subject};
-use crate::model::{Alarm, GroupName, InstanceId, NodeName, WorkloadId};
+use crate::model::{Alarm, Error, GroupName, InstanceId, NodeName, WorkloadId};
 use crate::report::{Finding, Outcome};
-use crate::request::Window;
+use crate::request::{KeyMatch, Window};
 use crate::state::Caught;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +24,8 @@ pub enum Cause {
     NoUsableNode { group: GroupName, timeout: SignedDuration, subject: Subject, why: Reason },
     ExtraReplicaFails { group: GroupName, node: NodeName, why: Reason },
     NodeBlocked { group: GroupName, node: NodeName, problem: Incident },
+    HookFailed { group: GroupName, node: NodeName, problem: Incident },
+    TooManyBalancers,
     Refresh { group: GroupName, id: String },
     NotRecovered { workload: WorkloadId, timeout: SignedDuration, why: Reason },
 }
@@ -73,7 +75,9 @@ impl NoStart {
 #[derive(Debug, PartialEq)]
 pub enum Mistake {
     Group { field: &'static str, name: GroupName, nearest: Option<GroupName> },
-    Instance(String),
+    GroupTags(Vec<KeyMatch>),
+    Settings(Error),
+    Instance { field: &'static str, name: String },
     Alarm(String),
     Autoscaler(WorkloadId),
 }

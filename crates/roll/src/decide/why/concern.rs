@@ -1,9 +1,10 @@
 //! What the preflight finds.
 
-use super::{Block, Subject};
+use super::{Block, Outdated, Subject};
 use crate::decide::fit::Obstacles;
 use crate::model::{ClusterSize, GroupName};
 use crate::request::KeyMatch;
+use crate::state::Leftover;
 
 /// The plan's list that a concern goes in.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,6 +25,13 @@ pub enum Concern {
     Managed,
     ExcludedTag(KeyMatch),
     ExcludedLabel(KeyMatch),
+    /// It is outdated, and `onlyInstances` leaves it.
+    NotNamed(Outdated),
+    MatchesNoGroup {
+        name: GroupName,
+        nearest: Option<GroupName>,
+    },
+    LeftByEarlierRoll(Leftover),
     OutOfService,
     RunsThisProcess,
     MissingTemplate,
@@ -48,9 +56,7 @@ pub enum Concern {
     VolumeWillBeDeleted,
     RunsOnce,
     MadeForNode,
-    OneReplica {
-        can_add: bool,
-    },
+    OneReplica(Remedy),
     LosesEmptyDir,
     BarePod,
     Unhealthy(String),
@@ -62,6 +68,15 @@ pub enum Concern {
         has: u32,
     },
     WouldNotFit(Obstacles),
+}
+
+/// What would spare a one-replica workload its gap.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Remedy {
+    SurgeWorkloads,
+    /// Its autoscaler would take any other second replica away.
+    MinReplicas,
+    SecondReplica,
 }
 
 /// What a dead run of eks-rolling-update left.

@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 
 use super::{Concern, Outdated, Reason, Subject, Weight};
-use crate::model::{Error, GroupChange, GroupName, InstanceId, NodeName, PodId};
+use crate::model::{Error, GroupChange, GroupName, Hook, InstanceId, NodeName, PodId};
 
 /// For the report.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,6 +12,12 @@ pub enum Incident {
     NotStarted(SignedDuration, Reason),
     NoProgress(SignedDuration, Reason),
     NotTerminated(Reason),
+    /// `waited`: it never said to go on, in so long.
+    HeldByHook {
+        hook: Hook,
+        words: String,
+        waited: Option<SignedDuration>,
+    },
     VolumeLost(NodeName),
     CutShort(NodeName),
     EndedWithNode(NodeName),

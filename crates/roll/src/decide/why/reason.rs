@@ -1,7 +1,9 @@
 //! Why something waits.
 
+use jiff::Timestamp;
+
 use crate::decide::fit::Obstacles;
-use crate::model::{Balancer, Budget, Error, Pod, PodId, VolumeId, WorkloadId, Zone};
+use crate::model::*;
 use crate::state::Due;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -9,6 +11,10 @@ pub enum Reason {
     Paused,
     FirstCanary,
     Turn,
+    EarlierGroup(GroupName),
+    PauseBetweenNodes,
+    Hook { hook: Hook, words: String },
+    FindingBalancers { left: usize },
     TotalSurge,
     GroupMissing,
     CapacityDiffers { read: u32, expected: u32 },
@@ -54,6 +60,7 @@ pub enum Reason {
     ReplacementFails { pod: PodId, trouble: Option<String> },
     LastHealthyTarget(Balancer),
     StillTarget(Balancer),
+    NewConnections { balancer: Balancer, until: Timestamp },
     ConnectionsDraining(Balancer),
     VolumeAttached(String),
     Unidentified,
@@ -78,8 +85,16 @@ pub enum Block {
     EmptyDir,
     TwoBudgets(String, String),
     ClosedBudget(String),
-    BudgetFails { budget: String, odd_pod: Option<PodId> },
-    NeededForMajority { set: String, sick: String },
+    /// Likewise, but `surgeWorkloads` would open it.
+    OnlyReplica(String),
+    BudgetFails {
+        budget: String,
+        odd_pod: Option<PodId>,
+    },
+    NeededForMajority {
+        set: String,
+        sick: String,
+    },
     BehindSickMember(String),
     Updating(String),
     Spread,

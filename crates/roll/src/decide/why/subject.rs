@@ -8,6 +8,8 @@ pub enum Subject {
     OtherRoll(String),
     Cluster(String),
     Group(GroupName),
+    /// By its index in the request.
+    Override(usize),
     Workload(WorkloadId),
     Target(InstanceId, Balancer),
     Instance(InstanceId),

@@ -39,11 +39,10 @@ pub fn read_warnings(
         let Some(object) = pod.as_ref().map(|it| &it.uid).or(it.controllers.first()) else {
             continue;
         };
-        let Some(words) = input.latest_warning(it.workload.namespace.clone(), object.clone())?
-        else {
+        let Some(words) = input.warning(&it.workload.namespace, object)? else {
             break;
         };
-        out.note(Notice::Warning { disruption: index, pod, words: words.clone() });
+        out.note(Notice::Warning { disruption: index, pod, words });
         roll.disruptions[index].warning_read_at = now;
     }
     Ok(())

@@ -16,6 +16,8 @@ pub struct WorkloadPods {
     pub owners: Owners,
     /// Pods that are their workload's only replica, and are to get an extra one first.
     pub single: BTreeSet<Uid>,
+    /// Those of them that had got it, and whose count someone has put back.
+    pub scaled_back: BTreeSet<Uid>,
     pods: BTreeMap<WorkloadId, PodList>,
     /// Not listed in this step: their last count stands.
     resting: BTreeSet<WorkloadId>,

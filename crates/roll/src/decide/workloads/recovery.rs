@@ -127,9 +127,15 @@ fn count_ready(roll: &Roll, input: &Input, it: &mut Disruption, pods: &[Pod]) {
     }
 }
 
+/// The longest of those of the groups that its pods left.
+fn timeout_of(input: &Input, it: &Disruption) -> SignedDuration {
+    let timeouts = it.origins.iter().map(|it| input.request.of(&it.group).workload_timeout);
+    timeouts.max().unwrap_or(input.request.defaults.workload_timeout)
+}
+
 pub fn deadline_of(input: &Input, it: &Disruption) -> Timestamp {
     let warming = SignedDuration::from_secs(it.min_ready_seconds.into());
-    after(it.progress_at, input.request.workload_timeout.saturating_add(warming))
+    after(it.progress_at, timeout_of(input, it).saturating_add(warming))
 }
 
 /// Whether Restore should wait for it: the next roll knows nothing of these evictions.
@@ -168,6 +174,7 @@ fn await_workload(
         }
         out.wait(Subject::Workload(workload), reason, deadline);
     } else if !roll.is_restoring() {
+        let timeout = timeout_of(input, it);
         let nodes = it.replacements(pods).filter_map(|pod| pod.node.as_ref());
         let mut groups: Vec<_> =
             nodes.filter_map(|node| Some(new_instance_at(roll, input, node)?.0.clone())).collect();
@@ -175,7 +182,6 @@ fn await_workload(
         let origins = it.origins.iter().map(|it| it.group.clone());
         groups.extend(origins.filter(|it| roll.groups.contains_key(it)));
         groups.iter().for_each(|group| roll.group(group).new_nodes_at_fault = true);
-        let timeout = input.request.workload_timeout;
         out.end(Cause::NotRecovered { workload, timeout, why: reason });
     }
 }

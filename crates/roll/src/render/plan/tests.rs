@@ -23,6 +23,7 @@ fn group(name: &str, nodes: u32, reasons: &[&str]) -> GroupPlan {
         surge,
         peak_instances: nodes + surge,
         replace: reasons.iter().enumerate().map(node).collect(),
+        ..GroupPlan::default()
     }
 }
 
@@ -125,5 +126,6 @@ fn nodes_that_are_left_alone_are_not_counted_as_to_replace() {
 
 #[test]
 fn a_plan_with_nothing_to_do_says_so() {
-    assert_eq!(shown(plan(Vec::new())), "prod: no node is outdated.");
+    assert!(shown(plan(vec![group("web", 3, &[])])).starts_with("prod: no node is outdated."));
+    assert!(shown(plan(Vec::new())).contains("no Auto Scaling group is tagged as owned by it"));
 }

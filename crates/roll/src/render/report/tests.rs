@@ -53,7 +53,7 @@ fn a_report_with_a_plan_says_nothing_twice() {
     report.plan = Some(plan);
     assert_eq!(
         report.to_string(),
-        "prod: no node is outdated.\n\nLeft alone:\n  group gpu: excluded"
+        "prod: nothing to replace, but for what is left alone.\n\nLeft alone:\n  group gpu: excluded"
     );
 }
 

@@ -50,7 +50,7 @@ proptest! {
     fn a_written_duration_reads_back(seconds in prop_oneof![0..4_000_i64, 0..315_360_000_i64]) {
         let duration = SignedDuration::from_secs(seconds);
         let request = parse(json!({"bakeTime": format_duration(duration)})).unwrap();
-        prop_assert_eq!(request.bake_time, duration);
+        prop_assert_eq!(request.defaults.bake_time, duration);
     }
 
     #[test]

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::model::Class;
+use crate::model::{Class, Hook, HookPoint, Program};
 
 fn sample() -> Value {
     serde_json::to_value(sample::journal()).unwrap()
@@ -39,20 +39,33 @@ fn blanks(value: &Value, path: &str) -> Vec<String> {
 /// The file stands for what users' clusters hold, so it is never written over.
 #[test]
 fn generated_journal_fixture_is_read_and_written_back_unchanged() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures");
-    let path = folder.join(format!("journal-{FORMAT}.json"));
+    let path =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("fixtures/journal-{FORMAT}.json"));
     if std::env::var("NODEROLL_GENERATE").is_ok_and(|it| it == "1") && !path.exists() {
         let text = serde_json::to_string_pretty(&sample::journal()).unwrap();
-        fs::create_dir_all(&folder).unwrap();
         fs::write(&path, format!("{text}\n")).unwrap();
     }
     let text = fs::read_to_string(&path).expect("`make generate` writes a new format's fixture");
+    let stored: Value = serde_json::from_str(&text).unwrap();
+    assert_eq!(json!(Journal::parse(&text).unwrap()), stored);
+}
 
-    let mut written = serde_json::to_value(Journal::parse(&text).unwrap()).unwrap();
-    // A report always has this field, and the release that wrote the fixture did not know it.
-    assert_eq!(written["lastReport"].as_object_mut().unwrap().remove("lost"), Some(json!([])));
+#[test]
+fn format_1_opens_whole() {
+    let text = include_str!("../../../fixtures/journal-1.json");
+
+    let mut written = serde_json::to_value(Journal::parse(text).unwrap()).unwrap();
+    // A report always has these fields, and the release that wrote the fixture did not know them.
+    for (parent, fields) in [
+        ("/lastReport", &["lost"][..]),
+        ("/lastReport/plan", &["groupsNotSelected", "windowClosed"]),
+        ("/lastReport/plan/groups/0", &["order", "leftAlone", "settings"]),
+    ] {
+        let parent = written.pointer_mut(parent).and_then(Value::as_object_mut).unwrap();
+        fields.iter().for_each(|it| _ = parent.remove(*it).unwrap());
+    }
     // The fixture has every field filled, also those that a later phase of the same thing ends.
-    let mut expected: Value = serde_json::from_str(&text).unwrap();
+    let mut expected: Value = serde_json::from_str(text).unwrap();
     let (web, id) = ("/roll/groups/web", "i-0a1b2c3d4e5f60718");
     for ended in
         ["/roll/pausedSince", &format!("{web}/putBack"), &format!("{web}/canary/bakeUntil")]
@@ -69,8 +82,31 @@ fn generated_journal_fixture_is_read_and_written_back_unchanged() {
 #[test]
 fn a_journal_with_every_field_filled_survives_storage() {
     let stored = sample();
-    assert_eq!(blanks(&stored, ""), ["/roll/pausedSince"], "a roll that is restored is not paused");
+    // A roll that is restored is not paused, and a node that waits for its hook is not cordoned.
+    assert_eq!(
+        blanks(&stored, ""),
+        ["/roll/groups/web/drains/i-0f/cordonedAt", "/roll/pausedSince"]
+    );
     assert_eq!(Journal::parse(&stored.to_string()), Ok(sample::journal()));
+}
+
+#[test]
+fn a_roll_that_an_older_release_would_misread_is_stored_as_format_2() {
+    let format = |journal: Journal| {
+        let text = Journal::text(journal.roll.as_ref(), &journal.history).unwrap();
+        Journal::parse(&text).unwrap().format
+    };
+    assert_eq!(
+        format(Journal::parse(include_str!("../../../fixtures/journal-1.json")).unwrap()),
+        1
+    );
+    assert_eq!(format(sample::journal()), 2);
+}
+
+#[test]
+fn a_hook_has_the_same_key_in_every_release() {
+    let hook = Hook { at: HookPoint::BeforeDrain, program: Program::Function("check".to_owned()) };
+    assert_eq!(hook.key(), 498_265_159);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use crate::model::{
-    Balancer, GroupName, InstanceId, Labels, NodeName, Selector, Uid, WorkloadId, Zone,
+    Balancer, GroupName, HookPoint, InstanceId, Labels, NodeName, Selector, Uid, WorkloadId, Zone,
 };
 use crate::report::*;
 use crate::state::*;
@@ -52,7 +52,7 @@ pub(super) fn journal() -> Journal {
         replace_all_before: Some(at(-60)),
         ..Default::default()
     };
-    Journal { roll: Some(roll()), history, ..Default::default() }
+    Journal { format: 2, roll: Some(roll()), history }
 }
 
 fn roll() -> Roll {
@@ -128,6 +128,8 @@ fn roll() -> Roll {
         }],
         scaled: [Scaling::Planned, Scaling::Applied, Scaling::TakenBack].map(scaled).into(),
         balancers: vec![balancer.clone(), Balancer::Classic("legacy".to_owned())],
+        network_balancers: [balancer.clone()].into(),
+        balancer_search: Some(balancer.clone()),
         deregistered: vec![Deregistered { balancer, instance: instance(), port: Some(30_080) }],
         skipped: notes("group spot", "has a warm pool"),
         lost: Losses { notes: notes("pod ci/build", "was cut short"), omitted: 1 },
@@ -148,6 +150,7 @@ fn target() -> Target {
 
 fn group() -> GroupRecord {
     let names = |name: &str| [name.to_owned()];
+    let held = Drain { phase: DrainPhase::AwaitingHook, ..drain() };
     GroupRecord {
         phase: GroupPhase::Restored(leftover()),
         missing_since: Some(at(11)),
@@ -188,7 +191,7 @@ fn group() -> GroupRecord {
             ..Default::default()
         },
         members: [(instance(), member())].into(),
-        drains: [(instance(), drain())].into(),
+        drains: [(instance(), drain()), (InstanceId::new("i-0f"), held)].into(),
         canary: Canary {
             phase: CanaryPhase::Baking { until: at(6), is_chosen: true },
             relapses: 1,
@@ -202,9 +205,8 @@ fn group() -> GroupRecord {
         replaced: 1,
         remaining: 3,
         booting: 1,
-
         terminated_at: at(6),
-
+        cooldown: Cooldown::Since(at(10)),
         ..GroupRecord::new(target(), 4, at(7))
     }
 }
@@ -222,6 +224,11 @@ fn member() -> Member {
         decrement_spent: true,
         inherited_cordon: true,
         phase: NodePhase::Gone { maybe_detached: true },
+        hooks: gate(HookPoint::NodeUsable),
+        network_exit: Some(NetworkExit {
+            balancer: Balancer::TargetGroup(TARGET_GROUP.to_owned()),
+            deregistered_at: Some(at(8)),
+        }),
         missing_since: Some(at(11)),
         ..Default::default()
     }
@@ -250,8 +257,21 @@ fn drain() -> Drain {
         parked: true,
         loses: notes("volume pv-1", "was on the disk of node web-1"),
         traffic: Traffic::Left { at: at(8) },
+        hooks: gate(HookPoint::BeforeTerminate),
+        skips_hooks: true,
         ..Default::default()
     }
+}
+
+fn gate(point: HookPoint) -> Gate {
+    let wait = HookWait {
+        at: point,
+        since: at(9),
+        answered_at: Some(at(10)),
+        words: "2 shards are moving".to_owned(),
+        failed: true,
+    };
+    Gate { passed: [7].into(), wait: Some(wait) }
 }
 
 fn leftover() -> Leftover {
@@ -278,6 +298,9 @@ fn report() -> Report {
         surge: 1,
         peak_instances: 5,
         replace: vec![going],
+        order: -1,
+        left_alone: 1,
+        settings: [("order".to_owned(), json!(-1))].into_iter().collect(),
     };
     let plan = Plan {
         cluster: "prod".to_owned(),
