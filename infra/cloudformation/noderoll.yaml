@@ -11,7 +11,7 @@ Metadata:
       - Label: { default: Network }
         Parameters: [SubnetIds, SecurityGroupIds, HttpsProxy, NoProxy]
       - Label: { default: Permissions }
-        Parameters: [PermissionsBoundary, LoadBalancerArns, ImageParameterPath, HookFunctions]
+        Parameters: [PermissionsBoundary, LoadBalancerArns, ImageParameterPath, HookFunctions, NodeRoles]
       - Label: { default: Outcomes and logs }
         Parameters: [TopicArn, LogRetentionDays]
       - Label: { default: Code }
@@ -94,6 +94,16 @@ Parameters:
     AllowedPattern: "(arn:[a-z-]+:lambda:[a-z0-9*-]+:[0-9*]+:function:[A-Za-z0-9_.:$*-]+)?"
     ConstraintDescription: must be ARNs of Lambda functions, such as arn:aws:lambda:eu-west-1:111122223333:function:gate-*, or empty
     Default: ""
+  NodeRoles:
+    Type: CommaDelimitedList
+    Description: >-
+      The ARNs of the nodes' IAM roles, for going back to the last good version. A roll may then launch
+      instances from launch templates with these roles, as AWS requires of whoever changes a group's
+      version. Empty grants neither right, and the stack cannot go back.
+    # No wildcard: iam:PassRole is for these roles alone.
+    AllowedPattern: "(arn:[a-z-]+:iam::[0-9]{12}:role/[A-Za-z0-9_+=.@/-]+)?"
+    ConstraintDescription: must be ARNs of IAM roles with no wildcard, such as arn:aws:iam::111122223333:role/nodes, or empty
+    Default: ""
   TopicArn:
     Type: String
     Description: An existing SNS topic for outcomes and alarms. Empty creates one.
@@ -140,6 +150,7 @@ Conditions:
   NamesLoadBalancers: !Not [!Equals [!Select [0, !Ref LoadBalancerArns], ""]]
   HasImageParameters: !Not [!Equals [!Ref ImageParameterPath, ""]]
   HasHookFunctions: !Not [!Equals [!Select [0, !Ref HookFunctions], ""]]
+  HasNodeRoles: !Not [!Equals [!Select [0, !Ref NodeRoles], ""]]
 
 # The state machine's ARN is spelt out wherever a function or its role needs it: the machine
 # depends on the functions, so a reference would be circular.
@@ -244,6 +255,42 @@ Resources:
                   Action: lambda:InvokeFunction
                   Resource: !Ref HookFunctions
                 - !Ref AWS::NoValue
+              # Going back. Auto Scaling lets a caller change a group's version only if a dry run of
+              # RunInstances with it passes. No ec2:IsLaunchTemplateResource: the subnet is the group's.
+              - !If
+                - HasNodeRoles
+                - Effect: Allow
+                  Action: ec2:RunInstances
+                  Resource: "*"
+                  Condition:
+                    ArnLike:
+                      ec2:LaunchTemplate: !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:launch-template/*
+                - !Ref AWS::NoValue
+              - !If
+                - HasNodeRoles
+                - Effect: Allow
+                  Action: ec2:CreateTags
+                  Resource: !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:*/*
+                  Condition:
+                    StringEquals:
+                      ec2:CreateAction: RunInstances
+                - !Ref AWS::NoValue
+              - !If
+                - HasNodeRoles
+                - Effect: Allow
+                  Action: iam:PassRole
+                  Resource: !Ref NodeRoles
+                  Condition:
+                    StringEquals:
+                      iam:PassedToService: [ec2.amazonaws.com, ec2.amazonaws.com.cn]
+                - !Ref AWS::NoValue
+              # Whether the good version can still launch. IAM cannot limit these by resource.
+              - !If
+                - HasNodeRoles
+                - Effect: Allow
+                  Action: ["autoscaling:DescribeLaunchConfigurations", "ec2:DescribeImages"]
+                  Resource: "*"
+                - !Ref AWS::NoValue
               # A long roll starts its own successor.
               - Effect: Allow
                 Action: states:StartExecution
@@ -318,6 +365,10 @@ Resources:
               - Effect: Allow
                 Action: states:DescribeExecution
                 Resource: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${AWS::StackName}:*
+              # To say that a group launches a failed version again.
+              - Effect: Allow
+                Action: sns:Publish
+                Resource: !If [CreatesTopic, !Ref Topic, !Ref TopicArn]
               # For `noderoll doctor`. The trail may be the organization's, in another account.
               - Effect: Allow
                 Action: ["cloudtrail:DescribeTrails", "cloudtrail:GetTrailStatus"]
@@ -360,7 +411,7 @@ Resources:
       Type: STANDARD
       KubernetesGroups: [noderoll]
 
-  # The functions differ only in name and handler, and dispatch in its role and two variables.
+  # The functions differ only in name and handler, and dispatch in its role and three variables.
   # CloudFormation has no YAML anchors.
   SnapshotFunction:
     Type: AWS::Lambda::Function
@@ -524,6 +575,8 @@ Resources:
           NO_PROXY: !If [HasProxy, !Ref NoProxy, !Ref AWS::NoValue]
           TEMPLATE_CHANGE_TRIGGER: !Ref TemplateChangeTrigger
           MAX_NODE_AGE: !Ref MaxNodeAge
+          # It makes plans, and has no right to a trial launch of its own.
+          MAY_PIN: !If [HasNodeRoles, "true", !Ref AWS::NoValue]
 
   StateMachineRole:
     Type: AWS::IAM::Role

@@ -99,7 +99,8 @@ roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: noderoll-event
 subjects:
   - { apiGroup: rbac.authorization.k8s.io, kind: Group, name: noderoll }
 ---
-# Only for `onBlocked: force`, which deletes pods past their disruption budgets.
+# Only for `onBlocked: force`, which deletes pods past their disruption budgets, and for going back,
+# which does so with the failing pods on the nodes of a failed version.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -73,6 +73,7 @@ export class Noderoll extends Construct {
     const request = props.defaultRequest && plainRequest(props.defaultRequest);
     const loadBalancerArns = props.loadBalancerArns?.length ? props.loadBalancerArns : undefined;
     const hookArns = invocableArns(props.hookFunctions ?? [], hooksOf(props.defaultRequest ?? {}));
+    const roleArns = props.nodeRoles?.map((role) => (typeof role === "string" ? role : role.roleArn));
 
     return includeTemplate(this, {
       Name: this.name,
@@ -90,6 +91,7 @@ export class Noderoll extends Construct {
       LoadBalancerArns: loadBalancerArns,
       ImageParameterPath: props.imageParameterPath,
       HookFunctions: hookArns.length ? hookArns : undefined,
+      NodeRoles: roleArns?.length ? [...new Set(roleArns)] : undefined,
       TopicArn: props.topic?.topicArn,
       LogRetentionDays: props.logRetention,
       CodeBucket: code.s3BucketName,

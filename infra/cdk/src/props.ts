@@ -98,6 +98,14 @@ export interface NoderollProps {
   readonly hookFunctions?: readonly (lambda.IFunction | string)[];
 
   /**
+   * The nodes' IAM roles, or their ARNs, for going back to the last good version. A roll may then
+   * launch instances from launch templates with these roles, as AWS requires of whoever changes a
+   * group's version.
+   * @default - none, so the stack cannot go back
+   */
+  readonly nodeRoles?: readonly (iam.IRole | string)[];
+
+  /**
    * Receives outcomes and alarms.
    * @default - a new topic
    */

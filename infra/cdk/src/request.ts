@@ -35,6 +35,9 @@ export interface GroupSettings {
   readonly drainTimeout?: Duration;
   readonly workloadTimeout?: Duration;
   readonly onBlocked?: "fail" | "skip" | "force";
+  /** `"rollBack"` needs `nodeRoles`. */
+  readonly onFailure?: "stop" | "rollBack";
+  readonly keepFailedNode?: boolean;
   readonly deleteEmptyDirData?: boolean;
   readonly evictBarePods?: boolean;
   readonly deleteLocalVolumes?: boolean;
@@ -58,6 +61,8 @@ export interface RollRequest extends GroupSettings {
   readonly instances?: readonly string[];
   readonly onlyInstances?: readonly string[];
   readonly dryRun?: boolean;
+  /** For one execution's input: as a default, it makes every roll that a person starts go back. */
+  readonly rollBack?: boolean;
   readonly maxTotalSurge?: number;
   readonly maxParallelGroups?: number;
   readonly pollInterval?: Duration;

@@ -1,0 +1,91 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Stack, aws_iam as iam } from "aws-cdk-lib";
+import { Match, Template } from "aws-cdk-lib/assertions";
+
+import type { Noderoll } from "../src";
+import { FUNCTION, add, newStack, variables } from "./stacks";
+
+const NODES = "arn:aws:iam::111122223333:role/eks/nodes";
+const TO_PIN = [
+  "ec2:RunInstances",
+  "ec2:CreateTags",
+  "iam:PassRole",
+  "ec2:DescribeImages",
+  "autoscaling:DescribeLaunchConfigurations",
+];
+
+interface Statement {
+  Action: string | string[];
+  Resource: unknown;
+  Condition?: Record<string, Record<string, unknown>>;
+}
+
+interface Role {
+  Properties: { Policies: { PolicyDocument: { Statement?: Statement[] } }[] };
+}
+
+function granting(noderoll: Noderoll, role: string, action: string): Statement[] {
+  const stack = Stack.of(noderoll);
+  const { Resources } = Template.fromStack(stack).toJSON() as { Resources: Record<string, unknown> };
+  const { Properties } = Resources[stack.getLogicalId(noderoll.template.getResource(role))] as Role;
+  return Properties.Policies.flatMap((policy) => policy.PolicyDocument.Statement ?? []).filter(
+    (statement) => [statement.Action].flat().includes(action),
+  );
+}
+
+function rightsToPin(noderoll: Noderoll, role: string): string[] {
+  return TO_PIN.filter((action) => granting(noderoll, role, action).length > 0);
+}
+
+test("with no node roles, a roll may launch nothing", () => {
+  for (const props of [{}, { nodeRoles: [] }]) {
+    const stack = newStack();
+
+    assert.deepEqual(rightsToPin(add(stack, props), "RollRole"), []);
+    const none = variables({ MAY_PIN: Match.absent() });
+    Template.fromStack(stack).allResourcesProperties(FUNCTION, none);
+  }
+});
+
+test("only the roll's role gets the rights to pin, and dispatch is told", () => {
+  const stack = newStack();
+  const noderoll = add(stack, { nodeRoles: [NODES] });
+
+  assert.deepEqual(rightsToPin(noderoll, "RollRole"), TO_PIN);
+  assert.deepEqual(rightsToPin(noderoll, "DispatchRole"), []);
+  const told = { Handler: "dispatch", ...variables({ MAY_PIN: "true" }) };
+  Template.fromStack(stack).hasResourceProperties(FUNCTION, told);
+});
+
+test("a launch needs a template, and passes only the listed roles", () => {
+  const stack = newStack();
+  const own = new iam.Role(stack, "Own", { assumedBy: new iam.ServicePrincipal("ec2.amazonaws.com") });
+  const noderoll = add(stack, { nodeRoles: [own, NODES, NODES] });
+  const conditionKeys = (action: string): string[][] =>
+    granting(noderoll, "RollRole", action).map(({ Condition = {} }) =>
+      Object.values(Condition).flatMap((tests) => Object.keys(tests)),
+    );
+
+  assert.deepEqual(conditionKeys("ec2:RunInstances"), [["ec2:LaunchTemplate"]]);
+  assert.deepEqual(conditionKeys("ec2:CreateTags"), [["ec2:CreateAction"]]);
+  assert.deepEqual(conditionKeys("iam:PassRole"), [["iam:PassedToService"]]);
+  const [passing] = granting(noderoll, "RollRole", "iam:PassRole");
+  assert.deepEqual(passing?.Resource, stack.resolve([own.roleArn, NODES]));
+});
+
+test("dispatch may tell the topic that a failed version is back", () => {
+  const noderoll = add(newStack());
+
+  const [publishing] = granting(noderoll, "DispatchRole", "sns:Publish");
+  assert.deepEqual(publishing?.Resource, Stack.of(noderoll).resolve(noderoll.topic.topicArn));
+});
+
+test("a name, a wildcard or an instance profile is refused as a node role", () => {
+  for (const given of ["nodes", "*", `${NODES}-*`, NODES.replace("role", "instance-profile")]) {
+    assert.throws(
+      () => add(newStack(), { nodeRoles: [NODES, given] }),
+      /NodeRoles must be ARNs of IAM roles/,
+    );
+  }
+});
