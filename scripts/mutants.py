@@ -101,6 +101,9 @@ MUTANTS: dict[str, Mutant] = {
         "HookAnswer::Proceed =>",
         "HookAnswer::Proceed | HookAnswer::Wait(_) =>",
     ),
+    "pin-only-when-asked": Mutant(
+        "a group was pinned unasked", "decide/back.rs", ".filter(|_| is_asked)", ""
+    ),
     "network-balancer": Mutant(
         "a pod was evicted while",
         "decide/balancers.rs",

@@ -112,13 +112,24 @@ async fn selected_groups(clients: &Clients, request: &Request) -> Result<Vec<Gro
 /// Nobody watches a triggered roll, so one blocked node must not hold up the rest. What an override
 /// says for a group still holds.
 fn triggered(request: &Request, groups: &[GroupName]) -> Request {
-    let mut request = Request { groups: groups.to_vec(), ..request.clone() };
+    let mut request = Request { groups: groups.to_vec(), roll_back: false, ..request.clone() };
     request.defaults.on_blocked = roll::request::OnBlocked::Skip;
     request
 }
 
+fn unattended() -> Options {
+    Options { triggered: true, ..Options::default() }
+}
+
 /// Writes nothing.
-async fn plan(context: Context<'_>, request: Request, options: Options) -> Result<Option<Report>> {
+async fn plan(
+    clients: &Clients,
+    context: Context<'_>,
+    request: Request,
+    options: Options,
+) -> Result<Option<Report>> {
+    // Dispatch's own role launches nothing, not even as a trial.
+    let options = Options { may_pin: Some(clients.stack.may_pin), ..options };
     let payload = Payload::new("plan", Request { dry_run: true, ..request }, options);
     Ok(steps::snapshot(context, payload).await?.report)
 }

@@ -4,12 +4,15 @@
 mod tests;
 
 use jiff::Timestamp;
+use roll::model::GroupName;
+use roll::render::{printable, rollback_command};
 use roll::report::EXIT_NEEDS_RESTORE;
 use roll::{Outcome, Report};
 use serde_json::Value;
 
 use crate::clients::Clients;
 use crate::metrics::{self, Metric};
+use crate::stack::Stack;
 
 /// SNS takes subjects of under 100 characters.
 const LONGEST_CLUSTER_NAME: usize = 50;
@@ -36,6 +39,21 @@ pub async fn announce(clients: &Clients, report: &Report) {
     }
 }
 
+/// Someone has written a failed version over our pin.
+pub async fn announce_relapse(clients: &Clients, group: &GroupName, version: &str) {
+    let Stack { cluster, topic_arn, .. } = &clients.stack;
+    let subject = subject_of(cluster, "a failed version is back");
+    let message = printable(&format!(
+        "Group {group} launches {version} again, which has failed: someone has written it over \
+         the pin, as `terraform apply` does. No roll starts, but every scale-up gets that version. \
+         Publish a fixed one, or pin the group again with {}.",
+        rollback_command(cluster, &[group])
+    ));
+    if let Err(error) = aws::publish(&clients.aws, topic_arn, &subject, &message).await {
+        tracing::error!(%error, "the return of a failed version was not published");
+    }
+}
+
 /// `None` for an outcome that is no news.
 fn subject(report: &Report) -> Option<String> {
     let news = match report.outcome {
@@ -50,8 +68,12 @@ fn subject(report: &Report) -> Option<String> {
         Outcome::Blocked => "roll blocked",
         Outcome::Locked => "another roll is running",
     };
-    let cluster: String = report.cluster.chars().take(LONGEST_CLUSTER_NAME).collect();
-    Some(format!("noderoll {cluster}: {news}"))
+    Some(subject_of(&report.cluster, news))
+}
+
+fn subject_of(cluster: &str, news: &str) -> String {
+    let cluster: String = cluster.chars().take(LONGEST_CLUSTER_NAME).collect();
+    format!("noderoll {cluster}: {news}")
 }
 
 fn metrics_line(report: &Report) -> Value {

@@ -18,6 +18,8 @@ pub struct Stack {
     pub max_node_age: Option<String>,
     /// The ARNs that a hook may name, as IAM reads them: `*` stands for any text.
     pub hook_functions: Vec<String>,
+    /// Whether the role that rolls has the rights to pin a group.
+    pub may_pin: bool,
 }
 
 pub fn variable(name: &str) -> Result<String> {
@@ -39,6 +41,7 @@ impl Stack {
             topic_arn: variable("TOPIC_ARN")?,
             template_change_trigger: optional("TEMPLATE_CHANGE_TRIGGER").as_deref() == Some("true"),
             max_node_age: optional("MAX_NODE_AGE"),
+            may_pin: optional("MAY_PIN").as_deref() == Some("true"),
             hook_functions: optional("HOOK_FUNCTIONS")
                 .iter()
                 .flat_map(|it| it.split(','))

@@ -9,11 +9,13 @@ use roll::{Error, GroupChange, Result, Termination};
 use sha2::{Digest, Sha256};
 
 use crate::failure::{failed, incomplete, repeat};
+use crate::{Aws, pins};
 
-const UPDATE: &str = "autoscaling:UpdateAutoScalingGroup";
+pub(crate) const UPDATE: &str = "autoscaling:UpdateAutoScalingGroup";
 const INSTANCES_PER_CALL: usize = 50;
 
-pub(crate) async fn apply(client: &Client, group: &str, change: &GroupChange) -> Result<()> {
+pub(crate) async fn apply(aws: &Aws, group: &str, change: &GroupChange) -> Result<()> {
+    let client = &aws.autoscaling_writes;
     let update = || client.update_auto_scaling_group().auto_scaling_group_name(group);
     match change {
         // Sizes are sent once: a retry would write from a reading that has grown old.
@@ -52,6 +54,7 @@ pub(crate) async fn apply(client: &Client, group: &str, change: &GroupChange) ->
             let request = request.scaling_processes(named(process)?);
             repeat(ACTION, || request.clone().send().map_err(failed(ACTION))).await?;
         }
+        GroupChange::Launches(swaps) => pins::swap(aws, group, swaps).await?,
         GroupChange::DeleteTags(keys) if keys.is_empty() => {}
         GroupChange::DeleteTags(keys) => {
             const ACTION: &str = "autoscaling:DeleteTags";

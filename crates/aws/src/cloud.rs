@@ -3,12 +3,12 @@
 use async_trait::async_trait;
 use jiff::Timestamp;
 use roll::model::{
-    Alarm, Balancer, BalancerTarget, Group, GroupName, InstanceFacts, InstanceId, ListedBalancer,
-    TemplateRef, TemplateVersion, Zone,
+    Alarm, Balancer, BalancerTarget, Group, GroupName, InstanceFacts, InstanceId, Launchable,
+    ListedBalancer, TemplateRef, TemplateVersion, Trial, Zone,
 };
 use roll::{Cloud, GroupChange, GroupQuery, InstanceQuery, Result, Termination};
 
-use crate::{Aws, alarms, balancers, changes, ec2, groups};
+use crate::{Aws, alarms, balancers, changes, ec2, groups, pins};
 
 #[async_trait(?Send)]
 impl Cloud for Aws {
@@ -24,6 +24,10 @@ impl Cloud for Aws {
         ec2::template_version(&self.ec2, template).await
     }
 
+    async fn launchable(&self, trial: &Trial) -> Result<Launchable> {
+        pins::launchable(self, trial).await
+    }
+
     async fn running_refresh(&self, group: &GroupName) -> Result<Option<String>> {
         groups::running_refresh(&self.autoscaling, group).await
     }
@@ -33,7 +37,7 @@ impl Cloud for Aws {
     }
 
     async fn change_group(&self, group: &GroupName, change: &GroupChange) -> Result<()> {
-        changes::apply(&self.autoscaling_writes, group.as_str(), change).await
+        changes::apply(self, group.as_str(), change).await
     }
 
     async fn terminate(&self, instance: &InstanceId, decrement: bool) -> Result<Termination> {

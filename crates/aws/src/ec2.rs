@@ -5,6 +5,7 @@ use aws_sdk_ec2::types::{self as sdk, Filter};
 use jiff::Timestamp;
 use roll::model::{InstanceFacts, InstanceId, TemplateRef, TemplateVersion};
 use roll::{Error, InstanceQuery, Result};
+use sha2::{Digest, Sha256};
 
 use crate::failure::{failed, has_code, incomplete};
 
@@ -83,7 +84,23 @@ pub(crate) async fn template_version(
         name: version.launch_template_name().unwrap_or(&template.name).to_owned(),
         number,
         ssm_image,
+        image_floats: image(&version).is_some_and(floats),
+        digest: hex::encode(Sha256::digest(format!("{:?}", version.launch_template_data()))),
     }))
+}
+
+/// `resolve:ssm:name:3` names one version of the parameter. A label can move.
+fn floats(image: &str) -> bool {
+    let version = image.rsplit(':').next().unwrap_or_default();
+    image
+        .strip_prefix(SSM_ALIAS)
+        .is_some_and(|it| !it.contains(':') || version.parse::<u64>().is_err())
+}
+
+/// The AMI of a version that names one by its id. `None` also if the version is gone.
+pub(crate) async fn image_id(client: &Client, template: &TemplateRef) -> Result<Option<String>> {
+    let version = describe(client, template, &template.version, false).await?;
+    Ok(version.as_ref().and_then(image).filter(|it| !it.starts_with(SSM_ALIAS)).map(str::to_owned))
 }
 
 async fn resolve_image(client: &Client, template: &TemplateRef, number: u64) -> Result<String> {

@@ -83,7 +83,7 @@ pub(crate) async fn launch_failure(
     Ok(None)
 }
 
-fn group(group: &sdk::AutoScalingGroup) -> Option<Group> {
+pub(crate) fn group(group: &sdk::AutoScalingGroup) -> Option<Group> {
     let size = |size: Option<i32>| u32::try_from(size?).ok();
     let policy = group.mixed_instances_policy().and_then(|it| it.launch_template());
     let overrides = policy.map(|it| it.overrides()).unwrap_or_default();
@@ -98,6 +98,12 @@ fn group(group: &sdk::AutoScalingGroup) -> Option<Group> {
         max: size(group.max_size())?,
         desired: size(group.desired_capacity())?,
         zones: group.availability_zones().iter().map(Zone::new).collect(),
+        subnet: group
+            .vpc_zone_identifier()
+            .and_then(|it| it.split(',').next())
+            .filter(|it| !it.is_empty())
+            .map(str::to_owned),
+        is_mixed: group.mixed_instances_policy().is_some(),
         tags: tags.collect(),
         suspended: group.suspended_processes().iter().map(|it| text(it.process_name())).collect(),
         protects_new_instances: group.new_instances_protected_from_scale_in() == Some(true),

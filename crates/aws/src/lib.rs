@@ -15,6 +15,7 @@ mod groups;
 mod hooks;
 mod messages;
 mod pacer;
+mod pins;
 mod token;
 
 pub use account::ClusterAccess;

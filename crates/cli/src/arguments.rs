@@ -119,6 +119,18 @@ pub enum Command {
         #[command(flatten)]
         flags: FieldFlags,
     },
+    /// Go back to the last good version: `run` with rollBack
+    #[command(
+        after_help = "Without --groups, it undoes the last roll. To look first, add --dry-run.\n\n\
+        Example:\n  noderoll rollback --cluster prod --groups web"
+    )]
+    Rollback {
+        /// Replace the holder of the lock. Only for a roll that is known to be dead
+        #[arg(long)]
+        take_over: bool,
+        #[command(flatten)]
+        flags: FieldFlags,
+    },
     /// Check credentials, access, rights and tags, and say how to fix each fault
     #[command(after_help = "Example:\n  noderoll doctor --cluster prod")]
     Doctor {
@@ -146,6 +158,9 @@ impl Arguments {
         if matches!(self.command, Command::Plan { .. }) {
             fields.insert("dryRun".to_owned(), true.into());
         }
+        if matches!(self.command, Command::Rollback { .. }) {
+            fields.insert("rollBack".to_owned(), true.into());
+        }
         Ok(fields)
     }
 
@@ -155,6 +170,7 @@ impl Arguments {
             Command::Plan { flags }
             | Command::Run { flags, .. }
             | Command::Start { flags, .. }
+            | Command::Rollback { flags, .. }
             | Command::Restore { flags, .. }
             | Command::Doctor { flags } => Some(&flags.0),
             _ => None,

@@ -57,6 +57,9 @@ fn destination(arguments: &Arguments, fields: &Fields) -> Result<Destination> {
         path.is_file() && request_text::read(path).is_ok_and(|it| it.contains_key("dryRun"))
     };
     flags.remove("dryRun");
+    if matches!(arguments.command, Command::Rollback { .. }) {
+        flags.insert("rollBack".to_owned(), true.into());
+    }
     flags.extend(
         arguments
             .request
@@ -93,12 +96,13 @@ impl Invocation<'_> {
         match (&self.arguments.command, self.arguments.stack.as_deref()) {
             (Command::Plan { .. }, None) => self.run_here(Options::default()).await,
             (Command::Plan { .. }, Some(name)) => self.stack(name).await?.plan(self.fields).await,
-            (&Command::Run { take_over, .. }, None) => {
+            (&Command::Run { take_over, .. } | &Command::Rollback { take_over, .. }, None) => {
                 self.run_here(Options { take_over, ..Options::default() }).await
             }
-            (&Command::Run { take_over, .. }, Some(name)) => {
-                self.start(name, take_over, true).await
-            }
+            (
+                &Command::Run { take_over, .. } | &Command::Rollback { take_over, .. },
+                Some(name),
+            ) => self.start(name, take_over, true).await,
             (&Command::Start { take_over, wait, .. }, Some(name)) => {
                 self.start(name, take_over, wait).await
             }

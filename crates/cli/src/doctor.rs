@@ -21,7 +21,7 @@ pub async fn examine_here(request: &Request, access: &Access, live: &Live) -> An
         checks.0.push(Check::of("hooks", found, "Correct the request's hooks"));
     }
     if let Some(connection) = checks.connect(&request.cluster, access).await {
-        checks.0.extend(checkup::run(connection.context(&SystemClock), request).await);
+        checks.0.extend(checkup::run(connection.context(&SystemClock), request, None).await);
     }
     verdict(&request.cluster, &checks.0, live.destination())
 }

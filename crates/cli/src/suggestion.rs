@@ -59,6 +59,10 @@ impl Destination {
 
     /// `noderoll` with these arguments, and with the flags that they lack.
     pub fn command(&self, arguments: &str) -> String {
+        // A report names the cluster, since it is also read where no flags are known.
+        let ours = arguments.strip_prefix("rollback --cluster ").filter(|_| self.target.is_some());
+        let ours = ours.map(|rest| format!("rollback{}", rest.trim_start_matches(|it| it != ' ')));
+        let arguments = ours.as_deref().unwrap_or(arguments);
         let has = |flag: &str| arguments.split(' ').any(|word| name_of(word) == name_of(flag));
         let mut words = vec!["noderoll", arguments];
         if !has("--cluster") && !has("--stack") {
@@ -67,7 +71,7 @@ impl Destination {
         words.extend(self.access.iter().map(String::as_str).filter(|flag| !has(flag)));
         // A stack restores by its own request.
         let is_stack = self.target.as_ref().is_some_and(|it| name_of(it) == "--stack");
-        if matches!(name_of(arguments), "run" | "start" | "plan")
+        if matches!(name_of(arguments), "run" | "start" | "plan" | "rollback")
             || (name_of(arguments) == "restore" && !is_stack)
         {
             words.extend(self.request.iter().map(String::as_str).filter(|flag| !has(flag)));

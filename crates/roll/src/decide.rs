@@ -5,6 +5,7 @@
 
 pub mod action;
 pub mod answers;
+pub mod back;
 pub mod balancers;
 pub mod canary;
 pub mod candidates;

@@ -31,6 +31,7 @@ impl<'a> Executor<'a> {
 
     /// `Error::Conflict` if anyone has written since: this is what stops a superseded invocation.
     pub async fn write(&mut self, roll: Option<&Roll>) -> Result<()> {
+        roll.into_iter().for_each(|it| self.history.note_versions(it));
         let (cluster, text) = (self.context.cluster, Journal::text(roll, &self.history)?);
         self.version = Some(cluster.write_record(RECORD, &text, self.version.as_deref()).await?);
         Ok(())

@@ -12,13 +12,14 @@ mod needs;
 mod node;
 mod pod;
 mod selector;
+mod swap;
 pub(crate) mod timing;
 mod volume;
 mod workload;
 
 pub use self::{
     alarm::*, balancer::*, calls::*, error::*, group::*, hook::*, names::*, needs::*, node::*,
-    pod::*, selector::*, volume::*, workload::*,
+    pod::*, selector::*, swap::*, volume::*, workload::*,
 };
 
 pub type Labels = std::collections::BTreeMap<String, String>;

@@ -56,6 +56,7 @@ impl<'a> Observer<'a> {
             Read::LaunchFailure(group, since) => {
                 Reading::LaunchFailure(cloud.launch_failure(group, *since).await?)
             }
+            Read::Launchable(trial) => Reading::Launchable(cloud.launchable(trial).await?),
             Read::Alarms(names) => Reading::Alarms(cloud.alarms(names).await?),
             Read::Balancers(name) => Reading::Balancers(cloud.balancers(name).await?),
             Read::Targets(of) => Reading::Targets(read_all(of, |it| cloud.targets(it)).await?),

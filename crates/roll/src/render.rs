@@ -1,5 +1,6 @@
 //! The wording of all that a roll tells its users.
 
+mod back;
 mod cause;
 mod concern;
 mod incident;
@@ -11,8 +12,9 @@ mod report;
 mod subject;
 mod summary;
 
+pub use self::back::rollback_command;
 pub use self::obstacle::*;
 pub use self::page::*;
 pub use self::plan::*;
 pub use self::summary::*;
-pub(crate) use self::{cause::*, concern::*, incident::*, reason::*, subject::*};
+pub(crate) use self::{back::*, cause::*, concern::*, incident::*, reason::*, subject::*};

@@ -29,7 +29,7 @@ pub use key_match::KeyMatch;
 pub use names::matches_pattern;
 pub use overrides::Override;
 pub use schema::schema;
-pub use settings::{BY_GROUP, GroupSettings};
+pub use settings::{BY_GROUP, GroupSettings, OnFailure};
 pub use window::Window;
 
 /// Every payload carries the request, beside a report, within Step Functions' limit.
@@ -45,6 +45,7 @@ pub struct Request {
     pub instances: Vec<String>,
     pub only_instances: Vec<String>,
     pub dry_run: bool,
+    pub roll_back: bool,
     pub max_total_surge: u32,
     /// `None` means all.
     pub max_parallel_groups: Option<u32>,
@@ -87,6 +88,7 @@ impl Request {
             instances: Vec::new(),
             only_instances: Vec::new(),
             dry_run: false,
+            roll_back: false,
             max_total_surge: 50,
             max_parallel_groups: None,
             poll_interval: SignedDuration::from_secs(10),
@@ -109,7 +111,9 @@ impl Request {
             request.apply(layer).map_err(Error::BadInput)?;
         }
         request.check_as_a_whole().map_err(Error::BadInput)?;
-        for group in request.overrides.iter().flat_map(|it| &it.groups) {
+        // What a pattern covers shows only against the real groups.
+        let named = request.overrides.iter().flat_map(|it| &it.groups);
+        for group in named.filter(|it| !it.as_str().contains('*')) {
             request.check_group(group)?;
         }
         Ok(request)
@@ -208,7 +212,7 @@ impl Request {
                 let known: Vec<&str> = FIELDS.iter().map(|field| field.name).collect();
                 return Err(forms::unknown_field(name, &known));
             };
-            if !value.is_null() {
+            if !value.is_null() || name == "onlyInstances" {
                 (field.read)(self, value).map_err(|problem| forms::placed(name, problem))?;
             }
         }

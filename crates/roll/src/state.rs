@@ -12,6 +12,7 @@ mod member;
 mod payload;
 mod roll;
 mod target;
+mod versions;
 mod workload;
 
 pub use self::journal::*;
@@ -19,7 +20,7 @@ pub use self::payload::*;
 pub use self::target::*;
 pub(crate) use self::{
     capacity::*, disruption::*, drain::*, gate::*, group::*, losses::*, member::*, roll::*,
-    workload::*,
+    versions::*, workload::*,
 };
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

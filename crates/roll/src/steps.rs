@@ -35,7 +35,7 @@ mod snapshot;
 mod survey;
 mod terminate;
 
-pub use self::preflight::{resolve_targets, select_groups};
+pub use self::preflight::{Wanted, resolve_targets, select_groups, wanted_targets};
 pub use self::restore::restore;
 pub use self::snapshot::snapshot;
 pub use crate::decide::preflight::rights::permissions;
@@ -47,6 +47,7 @@ use self::nodes::{find_more_balancers, mark_nodes, rejoin_balancers};
 use self::prelude::*;
 use self::survey::survey;
 use self::terminate::terminate_emptied;
+use crate::decide::back::failing;
 use crate::decide::candidates::ties;
 
 /// The steps that may follow ScaleUp in a pass, in order.
@@ -69,11 +70,18 @@ pub async fn run(step: Step, context: Context<'_>, payload: Payload) -> Result<P
 
 /// Holds each group at its level, protects its instances, marks its nodes and asks their hooks.
 async fn scale_up(run: &mut Runner<'_>) -> Result<()> {
+    for swap in decide!(run, back::pending_swaps()).await? {
+        run.act(swap).await?;
+    }
     ask!(run, target::follow_targets()).await?;
+    ask!(run, failing::find_broken_nodes()).await?;
     decide!(run, stages::advance_stages()).await?;
     ask!(run, stages::see_if_over()).await?;
     if run.roll.phase.ending().is_some() {
         return Ok(());
+    }
+    if decide!(run, crate::decide::hooks::are_overdue()).await? {
+        return ask_hooks(run).await;
     }
     apply_replicas(run).await?;
     hold_levels(run).await?;

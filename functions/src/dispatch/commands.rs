@@ -75,7 +75,8 @@ async fn plan(clients: &Clients, order: &Order, deadline: Option<Timestamp>) -> 
     let request = clients.stack.request(&order.request)?;
     let options = Options { take_over: order.take_over, ..Options::default() };
     let cluster = clients.connect().await?;
-    let report = super::plan(clients.context(&cluster, deadline), request, options).await?;
+    let report =
+        super::plan(clients, clients.context(&cluster, deadline), request, options).await?;
     // There is none only if a running roll goes by the id that a plan uses.
     report.map(Report::capped).ok_or(Error::NotHolder { holder: "plan".to_owned() })
 }

@@ -21,7 +21,10 @@ pub async fn checks(clients: &Clients, deadline: Option<Timestamp>) -> Vec<Check
     clients.disconnect();
     match clients.connect().await {
         Ok(cluster) => {
-            checks.extend(checkup::run(clients.context(&cluster, deadline), &request).await);
+            checks.extend(
+                checkup::run(clients.context(&cluster, deadline), &request, Some(stack.may_pin))
+                    .await,
+            );
         }
         Err(error) => {
             let fix = "Check the stack's ClusterName and region, and that its subnets reach EKS";

@@ -87,7 +87,7 @@ fn subject(detail: &Value) -> Option<Subject> {
         "CreateLaunchTemplateVersion" => "$Latest",
         "ModifyLaunchTemplate" => "$Default",
         "UpdateAutoScalingGroup" => {
-            // A roll's own calls change sizes and protection, and never send one of these.
+            // A roll sends one of these only for a pin, which changes no wanted target.
             let sources = ["launchTemplate", "mixedInstancesPolicy", "launchConfigurationName"];
             let group = parameters["autoScalingGroupName"].as_str()?;
             let repointed = sources.into_iter().any(|key| !parameters[key].is_null());

@@ -8,10 +8,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use roll::model::{Group, GroupName, InstanceFacts, InstanceId};
 use roll::report::Plan;
-use roll::{InstanceQuery, Options, Payload, Request, Result};
+use roll::{InstanceQuery, Payload, Request, Result};
 use serde_json::json;
 
-use super::{Dispatch, plan, selected_groups, triggered};
+use super::{Dispatch, plan, selected_groups, triggered, unattended};
 use crate::names;
 
 pub(super) async fn refresh(dispatch: &Dispatch<'_>) -> Result<()> {
@@ -36,7 +36,7 @@ pub(super) async fn refresh(dispatch: &Dispatch<'_>) -> Result<()> {
     }
     // Only a dry run knows all that a roll leaves alone, such as nodes excluded by label.
     let request = triggered(&request, &due);
-    if let Ok(Some(report)) = plan(dispatch.context, request.clone(), Options::default()).await
+    if let Ok(Some(report)) = plan(clients, dispatch.context, request.clone(), unattended()).await
         && report.plan.as_ref().is_some_and(is_idle)
     {
         tracing::info!("a roll would leave the old nodes alone, so none is started");
@@ -45,7 +45,7 @@ pub(super) async fn refresh(dispatch: &Dispatch<'_>) -> Result<()> {
     // Of the instances, so that a schedule that fires twice gives one name.
     let instances: BTreeSet<&InstanceId> = facts.iter().map(|instance| &instance.id).collect();
     let name = names::dated("age", now, &format!("{instances:?}"));
-    let payload = Payload::new(name.as_str(), request, Options::default());
+    let payload = Payload::new(name.as_str(), request, unattended());
     clients.start(&name, &payload).await?;
     Ok(())
 }

@@ -10,13 +10,14 @@ mod tests;
 use aws::Started;
 use jiff::Timestamp;
 use roll::model::GroupName;
-use roll::{Error, Options, Outcome, Payload, Request, Result, steps};
+use roll::{Error, Outcome, Payload, Request, Result, steps};
 use serde_json::{Value, json};
 
 use super::event::Change;
 use super::triggers::{Launch, Occasion, Targets, Triggers};
-use super::{Dispatch, is_in_window, lineage, plan, selected_groups, triggered};
+use super::{Dispatch, is_in_window, lineage, plan, selected_groups, triggered, unattended};
 use crate::clients::Clients;
+use crate::outcome;
 
 const RECORD: &str = "triggers";
 const ROUNDS: u32 = 5;
@@ -64,13 +65,16 @@ async fn look_once(dispatch: &Dispatch<'_>, request: &Request, occasion: &Occasi
     let record = context.cluster.read_record(RECORD).await?;
     let before = record.as_ref().and_then(|record| parse(&record.text));
     let groups = selected_groups(dispatch.clients, request).await?;
-    let resolved = steps::resolve_targets(context.cloud, &groups).await?;
+    let wanted = steps::wanted_targets(context, &groups).await?;
     let targets: Targets =
-        resolved.into_iter().map(|(group, target)| (group, target.fingerprint())).collect();
+        wanted.iter().map(|(group, it)| (group.clone(), it.target.fingerprint())).collect();
 
     let now = Timestamp::now();
     let mut triggers = before.clone().unwrap_or_else(|| Triggers::new(now));
     triggers.notice(occasion, &targets, now);
+    let news = triggers.note_relapses(
+        wanted.into_iter().filter_map(|(group, it)| Some((group, it.relapse?))).collect(),
+    );
     if let Some(launch) = triggers.launch.clone()
         && let Started::AlreadyExists(arn) = start(dispatch, request, &launch).await?
     {
@@ -102,6 +106,9 @@ async fn look_once(dispatch: &Dispatch<'_>, request: &Request, occasion: &Occasi
         let version = record.as_ref().map(|record| record.version.as_str());
         context.cluster.write_record(RECORD, &json!(triggers).to_string(), version).await?;
     }
+    for (group, version) in news {
+        outcome::announce_relapse(dispatch.clients, &group, &version).await;
+    }
     if let Some(launch) = opened {
         start(dispatch, request, &launch).await?;
     }
@@ -117,14 +124,17 @@ fn parse(text: &str) -> Option<Triggers> {
 /// A running roll follows a new target by itself, and then leaves nothing to do. In doubt the
 /// answer is no, since only an execution tells people what is wrong.
 async fn is_up_to_date(dispatch: &Dispatch<'_>, request: Request) -> bool {
-    let Ok(Some(report)) = plan(dispatch.context, request, Options::default()).await else {
+    let Ok(Some(report)) = plan(dispatch.clients, dispatch.context, request, unattended()).await
+    else {
         return false;
     };
-    report.plan.is_some_and(|plan| plan.blockers.is_empty() && plan.outdated == 0)
+    report.plan.is_some_and(|plan| {
+        plan.blockers.is_empty() && plan.outdated == 0 && plan.groups.iter().all(|it| !it.repoints)
+    })
 }
 
 async fn start(dispatch: &Dispatch<'_>, request: &Request, launch: &Launch) -> Result<Started> {
     let request = triggered(request, &launch.groups);
-    let payload = Payload::new(launch.name.as_str(), request, Options::default());
+    let payload = Payload::new(launch.name.as_str(), request, unattended());
     dispatch.clients.start(&launch.name, &payload).await
 }

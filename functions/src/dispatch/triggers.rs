@@ -35,6 +35,9 @@ pub struct Triggers {
     pub launch: Option<Launch>,
     #[serde(default)]
     false_starts: BTreeMap<GroupName, FalseStarts>,
+    /// The failed version that each group launches again, of which people have been told.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    relapses: BTreeMap<GroupName, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -71,6 +74,7 @@ impl Triggers {
             groups: BTreeMap::new(),
             launch: None,
             false_starts: BTreeMap::new(),
+            relapses: BTreeMap::new(),
         }
     }
 
@@ -108,6 +112,12 @@ impl Triggers {
                 }
             }
         }
+    }
+
+    /// Returns those that are news.
+    pub fn note_relapses(&mut self, all: BTreeMap<GroupName, String>) -> Vec<(GroupName, String)> {
+        let told = std::mem::replace(&mut self.relapses, all.clone());
+        all.into_iter().filter(|(group, version)| told.get(group) != Some(version)).collect()
     }
 
     /// Empty while a launch is open.

@@ -10,6 +10,7 @@ pub fn stack(default_request: &str) -> Stack {
         topic_arn: "arn:aws:sns:eu-west-1:111122223333:rolls".to_owned(),
         template_change_trigger: true,
         max_node_age: None,
+        may_pin: false,
         hook_functions: vec!["arn:aws:lambda:eu-west-1:111122223333:function:check-*".to_owned()],
     }
 }

@@ -25,6 +25,9 @@ pub struct Account {
     pub(crate) groups: BTreeMap<String, GroupState>,
     pub(crate) instances: BTreeMap<String, Arc<Instance>>,
     pub(crate) templates: BTreeMap<String, LaunchTemplate>,
+    /// Each launch configuration that a group has had, with its image, until it is deleted.
+    pub configurations: BTreeMap<String, String>,
+    pub deregistered_images: std::collections::BTreeSet<String>,
     pub(crate) image_parameters: BTreeMap<String, String>,
     pub(crate) balancers: Balancers,
     pub(crate) alarms: BTreeMap<String, Alarm>,
@@ -71,6 +74,8 @@ impl Account {
             groups: BTreeMap::new(),
             instances: BTreeMap::new(),
             templates: BTreeMap::new(),
+            configurations: BTreeMap::new(),
+            deregistered_images: Default::default(),
             image_parameters: BTreeMap::new(),
             balancers: Balancers::default(),
             alarms: BTreeMap::new(),

@@ -92,6 +92,19 @@ pub struct InstanceRefresh {
     pub status: String,
 }
 
+impl LaunchSource {
+    pub fn templates(&self) -> Vec<&TemplateRef> {
+        match self {
+            Self::Configuration { .. } => Vec::new(),
+            Self::Template(template) => vec![template],
+            Self::Mixed(policy) => {
+                let own = policy.overrides.iter().filter_map(|it| it.template.as_ref());
+                std::iter::once(&policy.template).chain(own).collect()
+            }
+        }
+    }
+}
+
 impl Group {
     /// An empty group with sizes 0, 0 and 100.
     pub fn new(name: &str, source: LaunchSource, zones: &[impl AsRef<str>]) -> Self {

@@ -47,7 +47,7 @@ impl Account {
                 "Desired capacity:{desired} must be between the specified min size:{min} and max size:{max}"
             )));
         }
-        if let Some(LaunchSource::Template(template)) = &update.source {
+        for template in update.source.iter().flat_map(LaunchSource::templates) {
             let version = self
                 .launch_template(&template.id)
                 .and_then(|found| found.version(template.version));

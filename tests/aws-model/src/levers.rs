@@ -46,6 +46,7 @@ impl Account {
             self.region
         );
         group.created = self.now;
+        self.note_configuration(&group.source);
         let replaced = self.groups.insert(name.clone(), GroupState::new(group));
         assert!(replaced.is_none(), "group {name} already exists");
         self.wake(&name);
@@ -78,7 +79,13 @@ impl Account {
 
     /// Changes any setting, unchecked. Leave `name` and `instances` alone.
     pub fn edit_group(&mut self, group: &str, edit: impl FnOnce(&mut Group)) {
-        edit(self.group_mut(group).unwrap_or_else(|error| panic!("{error}")));
+        let found = self.group_mut(group).unwrap_or_else(|error| panic!("{error}"));
+        let before = found.source.clone();
+        edit(found);
+        let after = found.source.clone();
+        if after != before {
+            self.note_configuration(&after);
+        }
         self.settle(group);
     }
 

@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use jiff::Timestamp;
 
-use crate::{Account, ApiError, Page, Paging};
+use crate::{Account, ApiError, LaunchSource, Page, Paging};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Version {
@@ -28,6 +28,7 @@ pub struct LaunchTemplate {
     pub default_version: u64,
     /// The image of each version, from version 1: an AMI id or `resolve:ssm:<parameter>`.
     pub images: Vec<String>,
+    pub deleted: Vec<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -82,7 +83,7 @@ impl LaunchTemplate {
             Version::Number(number) => number,
         };
         let image = number.checked_sub(1).and_then(|index| self.images.get(index as usize));
-        let image = image.ok_or_else(|| {
+        let image = image.filter(|_| !self.deleted.contains(&number)).ok_or_else(|| {
             let message =
                 format!("Could not find launch template version {number} for {}", self.id);
             ApiError::new(400, "InvalidLaunchTemplateId.VersionNotFound", message)
@@ -108,6 +109,7 @@ impl Account {
             created: self.now,
             default_version: 1,
             images: vec![image.to_owned()],
+            deleted: Vec::new(),
         };
         self.templates.insert(id.clone(), template);
         TemplateRef { id, name: name.to_owned(), version: Version::Latest }
@@ -117,6 +119,34 @@ impl Account {
         let id = self.launch_template(template)?.id.clone();
         self.templates.remove(&id);
         Ok(())
+    }
+
+    /// Any but the default and the latest, even one that is in use.
+    pub fn delete_launch_template_version(
+        &mut self,
+        template: &str,
+        number: u64,
+    ) -> Result<(), ApiError> {
+        let mut template = self.launch_template(template)?.clone();
+        if [template.default_version, template.latest_version()].contains(&number) {
+            return Err(ApiError::validation("That version cannot be deleted."));
+        }
+        template.deleted.push(number);
+        self.templates.insert(template.id.clone(), template);
+        Ok(())
+    }
+
+    pub(crate) fn note_configuration(&mut self, source: &LaunchSource) {
+        if let LaunchSource::Configuration { name, image } = source {
+            self.configurations.insert(name.clone(), image.clone());
+        }
+    }
+
+    pub fn launch_configuration(&self, name: &str) -> Result<LaunchSource, ApiError> {
+        let missing =
+            || ApiError::validation(format!("Launch configuration name not found - {name}"));
+        let image = self.configurations.get(name).ok_or_else(missing)?.clone();
+        Ok(LaunchSource::Configuration { name: name.to_owned(), image })
     }
 
     /// Sets the AMI that `resolve:ssm:<parameter>` gives from now on.
@@ -166,7 +196,11 @@ impl Account {
     ) -> Result<Page<TemplateVersion>, ApiError> {
         let template = self.launch_template(template)?;
         let wanted: Vec<Version> = if versions.is_empty() {
-            (1..=template.latest_version()).rev().map(Version::Number).collect()
+            (1..=template.latest_version())
+                .rev()
+                .filter(|it| !template.deleted.contains(it))
+                .map(Version::Number)
+                .collect()
         } else {
             versions.to_vec()
         };

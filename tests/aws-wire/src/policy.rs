@@ -29,7 +29,10 @@ pub fn needs(account: &Account, request: &AwsRequest) -> Vec<Need> {
         Some(format!("arn:aws:{}:{}:{ACCOUNT_ID}:{rest}", request.service, account.region))
     };
     let everything = || Some("*".to_owned());
+    // Every node has a role.
+    let launching = || ["ec2:RunInstances", "iam:PassRole"].map(|action| need(action, None));
     match (request.service.as_str(), request.is_write()) {
+        ("ec2", _) if request.operation == "RunInstances" => launching().into(),
         ("sts", _) => Vec::new(),
         ("autoscaling", true) => {
             let by_instance = || Some(account.instance(request.get("InstanceId")?)?.group.as_str());
@@ -42,7 +45,7 @@ pub fn needs(account: &Account, request: &AwsRequest) -> Vec<Need> {
                 ..own(group.map(|group| group.arn.clone()))
             }];
             if request.parameters.keys().any(|name| name.contains("LaunchTemplate")) {
-                needs.push(need("ec2:RunInstances", None));
+                needs.extend(launching());
             }
             needs
         }

@@ -81,6 +81,7 @@ impl AwsRequest {
     pub fn is_write(&self) -> bool {
         let reads = ["Describe", "List", "Get", "Filter", "Validate", "GET ", "HEAD "];
         !reads.iter().any(|verb| self.operation.starts_with(verb))
+            && self.get("DryRun") != Some("true")
     }
 
     /// The decoded part of the path at `index`, counted from zero.

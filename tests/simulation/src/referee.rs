@@ -13,6 +13,7 @@ mod pace;
 mod pods;
 mod terms;
 mod turns;
+mod versions;
 
 #[cfg(test)]
 mod tests;
@@ -94,6 +95,8 @@ impl<'a> View<'a> {
 
 /// How things stood just before a write.
 pub(crate) struct Before {
+    /// Only for a call that changes it.
+    source: Option<aws_model::LaunchSource>,
     pub was_listed: bool,
     group: Option<String>,
     desired: u32,
@@ -145,6 +148,11 @@ pub(crate) struct Referee {
     notes: Vec<Note>,
     notes_were_cut: bool,
     unexplained_since: Option<Timestamp>,
+    /// What each group's owner had set, and what we have put in its place.
+    pins: BTreeMap<String, (aws_model::LaunchSource, aws_model::LaunchSource)>,
+    /// The runs that have gone back, or were asked to.
+    going_back: std::collections::BTreeSet<usize>,
+    has_seen_failure: bool,
     /// Every call that reached a hook.
     pub asked: Vec<Asked>,
     /// When a pod of each node was last evicted, or made up for, in this roll.
@@ -182,6 +190,12 @@ impl Referee {
         };
         let takes_away = call.cordons().is_some() || matches!(call, Call::Terminate { .. });
         Before {
+            source: group
+                .as_ref()
+                .filter(|_| {
+                    matches!(call, Call::ChangeGroup { change: roll::GroupChange::Launches(_), .. })
+                })
+                .and_then(|it| Some(view.account.group(it)?.source.clone())),
             was_listed: instance.is_some_and(|it| it.lifecycle != aws_model::Lifecycle::Terminated),
             desired: group
                 .as_ref()
@@ -193,7 +207,9 @@ impl Referee {
                 .map_or(0, |it| it.capacity()),
             group,
             was_usable: takes_away
-                && instance.is_some_and(|it| capacity::is_plainly_usable(view, it, caller.since)),
+                && instance.is_some_and(|it| {
+                    capacity::is_plainly_usable(view, it, caller.since) && !self.is_broken(view, it)
+                }),
             serving,
             cluster_version: view.cluster.version,
             empties: instance.and_then(|it| pods::balancer_emptied(view, call, it)),
@@ -207,6 +223,9 @@ impl Referee {
             first_action.get_or_insert_with(|| call.clone());
             self.acted_since.get_or_insert(caller.since);
             self.unexplained_since = None;
+        }
+        if caller.terms.request.roll_back {
+            self.going_back.insert(caller.run);
         }
         if caller.step == Step::Restore {
             self.moved_at.clear();
@@ -231,6 +250,7 @@ impl Referee {
             self.emptied(view, caller, balancer);
         }
         if let Some(group) = before.group.as_ref().and_then(|name| view.account.group(name)) {
+            before.source.iter().for_each(|it| self.repointed(view, caller, group, it));
             self.wrote_to_group(view, caller, call, group, before);
         }
     }

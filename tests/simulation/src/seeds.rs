@@ -2,6 +2,7 @@
 
 mod actors;
 mod by_group;
+mod going_back;
 mod story;
 mod workloads;
 
@@ -48,8 +49,12 @@ pub struct Verdict {
 
 /// Everything that a long enough range of seeds must have met.
 pub fn expected_in_tally() -> Vec<&'static str> {
-    let faults =
-        Fault::ALL.into_iter().map(Fault::name).chain([STALE_READS]).chain(by_group::ANSWERS);
+    let faults = Fault::ALL
+        .into_iter()
+        .map(Fault::name)
+        .chain([STALE_READS])
+        .chain(by_group::ANSWERS)
+        .chain(going_back::SEEN);
     faults.chain(actors::ALL.iter().map(|(name, _)| *name)).chain(ENDINGS).collect()
 }
 
@@ -85,6 +90,7 @@ fn verdict(seed: u64, detail: Detail, is_digested: bool) -> Verdict {
         for _ in 0..story.actors {
             actors::cast(&mut world, &mut rng, &story, calm_at);
         }
+        going_back::cast_owner(&mut world, &mut rng, &story);
         play(&mut world, &story, calm_at);
     }));
     if let Err(panic) = played {
@@ -163,6 +169,7 @@ fn play(world: &mut World, story: &Story, calm_at: Timestamp) -> Option<()> {
     }
 
     rest(world, actors::LONGEST_NUISANCE.as_secs() + 120)?;
+    going_back::expect_good_version(world, story, first)?;
     if story.actors == 0 && !story.has_bad_image && story.has_surge {
         expect_whole_workloads(world, story)?;
     }
@@ -176,6 +183,7 @@ fn play(world: &mut World, story: &Story, calm_at: Timestamp) -> Option<()> {
         expect_success(world, last, story, false)?;
         rest(world, 120)?;
     }
+    going_back::sequel(world, story, calm_at)?;
     let (referee, view) = world.judge();
     referee.check_put_back(view);
     Some(())

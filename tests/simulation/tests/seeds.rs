@@ -140,7 +140,10 @@ fn order_pauses_and_hooks_hold_across_a_death_at_any_call() {
     for_each(&deaths(world, request.clone()), |death| {
         let (mut world, _) = in_turns();
         die_and_rerun(&mut world, &request, *death);
-        let order: Vec<_> = world.terminations().iter().map(|it| it.group.as_str()).collect();
+        // After an unclear call, a spare may be launched and given back.
+        let is_old = |node: &str| ["system-7f3a-1", "web-1", "web-2"].contains(&node);
+        let old = world.terminations().iter().filter(|it| is_old(&it.node));
+        let order: Vec<_> = old.map(|it| it.group.as_str()).collect();
         assert_eq!(order, ["system-7f3a", "web", "web"], "{death:?}");
         let [first, second] = world.evictions() else {
             panic!("{death:?}: {:?}", world.evictions())
@@ -149,6 +152,24 @@ fn order_pauses_and_hooks_hold_across_a_death_at_any_call() {
         let passed = world.hook_calls().iter().filter(|it| it.answer == HookAnswer::Proceed);
         let passed: BTreeSet<_> = passed.map(|it| (it.question.at, &it.question.node)).collect();
         assert_eq!(passed.len(), 6, "{death:?}");
+    });
+}
+
+#[test]
+fn a_roll_that_dies_at_any_call_of_going_back_is_taken_back_by_the_next() {
+    let rolled = || {
+        let cart = deployment("shop/cart").replicas(2).min_available(1).startup_time("1s");
+        let web = group("web").outdated_nodes(1).current_nodes(5).boot_time("10s");
+        let mut world = World::builder().group(web).workload(cart).build();
+        world.roll(quick());
+        world
+    };
+    let back = || quick().max_surge(6).roll_back(true);
+    for_each(&deaths(rolled(), back()), |death| {
+        let mut world = rolled();
+        die_and_rerun(&mut world, &back(), *death);
+        assert_eq!(world.group("web").source.templates()[0].version.to_string(), "1", "{death:?}");
+        assert_eq!(world.outdated_nodes("web"), Vec::<String>::new(), "{death:?}");
     });
 }
 

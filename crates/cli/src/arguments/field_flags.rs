@@ -46,7 +46,9 @@ fn flag(field: &Field) -> Arg {
         Kind::Integer => flag.value_name("N").allow_negative_numbers(true),
         Kind::Amount => flag.value_name("N|N%"),
         Kind::Duration => flag.value_name("DURATION"),
-        Kind::Choice(choices) => flag.value_name("CHOICE").value_parser(choices.to_vec()),
+        Kind::Choice(choices) => {
+            flag.value_name("CHOICE").value_parser(choices.to_vec()).ignore_case(true)
+        }
     }
 }
 

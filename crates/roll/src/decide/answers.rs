@@ -1,6 +1,7 @@
 //! Takes in a call's answer: confirms the intent, retracts it, or leaves it for readings to settle.
 
 use crate::decide::action::{Action, Answer, Effect};
+use crate::decide::back::note_swapped;
 use crate::decide::hooks::note_answer;
 use crate::decide::pods::pod_loss;
 use crate::decide::prelude::*;
@@ -49,6 +50,10 @@ fn confirm(
         }
     };
     match (action, answer) {
+        (Action::Change(group, GroupChange::Launches(_)), _) => {
+            note_swapped(roll.group(group), observed.groups.get_mut(group), now);
+            out.has_intent = true;
+        }
         (Action::Resize(group, _), _) => resized(roll.group(group), group),
         // AWS does not document what this does to desired capacity, so the readings decide.
         (Action::Launch(..), _) => out.again_in(1),
@@ -143,7 +148,9 @@ fn is_undoing(group: Option<&Group>, change: &GroupChange) -> bool {
         GroupChange::MaxSize(max) => group.is_some_and(|it| *max < it.max),
         GroupChange::ProtectNewInstances(on) | GroupChange::Protection { protected: on, .. } => !on,
         GroupChange::Resume(_) | GroupChange::DeleteTags(_) => true,
-        GroupChange::DesiredCapacity(_) | GroupChange::Suspend(_) => false,
+        GroupChange::DesiredCapacity(_) | GroupChange::Suspend(_) | GroupChange::Launches(_) => {
+            false
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The canary and the alarms: what has to stay healthy for the roll to go on.
 
+use crate::decide::back::blame_all_new_nodes;
 use crate::decide::policy::Policy;
 use crate::decide::prelude::*;
 use crate::decide::usable::shortcomings;
@@ -91,6 +92,7 @@ pub fn bake(
         record.canary.relapses += u32::from(bake_until.is_some());
         record.canary.phase.stop_baking();
         if record.canary.relapses >= MOST_RELAPSES {
+            record.blame_new_nodes();
             let (group, relapses) = (name.clone(), MOST_RELAPSES);
             out.end(Cause::UnstableCanary { group, culprit, why, relapses });
         }
@@ -131,12 +133,13 @@ pub fn bake(
     Ok(())
 }
 
-pub fn watch_alarms(_: &mut Roll, input: &Input, out: &mut Decision) -> Asked<()> {
-    if input.request.alarms.is_empty() {
+pub fn watch_alarms(roll: &mut Roll, input: &Input, out: &mut Decision) -> Asked<()> {
+    if input.request.alarms.is_empty() || roll.goes_back {
         return Ok(());
     }
     let alarms = input.alarms(input.request.alarms.clone())?;
     if let Some(alarm) = alarms.iter().find(|alarm| alarm.firing) {
+        blame_all_new_nodes(roll, input);
         out.end(Cause::Alarm(alarm.clone()));
     }
     Ok(())

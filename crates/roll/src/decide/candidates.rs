@@ -48,7 +48,8 @@ fn outdated<'v>(
     // Many nodes that have only just gone silent are a partition, and their pods still serve.
     let is_alone = view.count(|it| !it.new && it.node.is_some() && it.is_dead()) == 1;
     let is_lost = |it: &&InstanceView| {
-        it.is_dead() && (is_alone || it.has_been_dead(LONG_UNREACHABLE, input.now()))
+        it.health == Health::Broken
+            || (it.is_dead() && (is_alone || it.has_been_dead(LONG_UNREACHABLE, input.now())))
     };
     let mut dead: Vec<_> =
         waiting().filter(is_lost).filter(|it| it.order < DrainOrder::PassedOver).collect();
@@ -105,14 +106,21 @@ fn outdated<'v>(
     ties.hold_back(&mut instances);
     instances.sort_by_key(|it| {
         let zone = &it.zone;
-        (it.order, ties.risky.contains(zone), staying.get(zone), Reverse(all.get(zone)))
+        (
+            it.order,
+            it.health != Health::Ailing,
+            ties.risky.contains(zone),
+            staying.get(zone),
+            Reverse(all.get(zone)),
+        )
     });
     Some(Candidates { purpose, instances })
 }
 
 /// While moved pods do not come back, for any reason or none, no further node is taken (promise 8).
 pub fn has_too_many_away(roll: &Roll, view: &GroupView) -> bool {
-    let origins = roll.awaited().flat_map(|it| &it.origins).filter(|it| it.group == view.name);
+    let awaited = roll.awaited().filter(|it| !it.stranded);
+    let origins = awaited.flat_map(|it| &it.origins).filter(|it| it.group == view.name);
     let mut away: BTreeSet<_> = origins.map(|it| &it.instance).collect();
     let is_waiting = !away.is_empty();
     away.extend(view.instances.iter().filter(|it| it.draining && !it.is_dead()).map(|it| &it.id));
@@ -142,6 +150,7 @@ fn surplus<'v>(
     let is_doomed = |it: &InstanceView| {
         (new_nodes_at_fault && it.new)
             || has_failed(it)
+            || it.health == Health::Broken
             || (it.is_dead() && it.unproven_since.is_none())
     };
     let unevens = |it: &InstanceView| spread.contains_key(&it.zone) && !sparing.contains(&it.zone);
@@ -196,7 +205,7 @@ pub fn start_drain(
 ) -> bool {
     let mut drain = Drain {
         purpose,
-        outdated: instance.outdated.is_some() && !instance.new,
+        outdated: instance.outdated.is_some() && (!instance.new || instance.has_failed_version),
         node: instance.node.as_ref().map(|node| node.name.clone()),
         ..Drain::default()
     };

@@ -100,7 +100,8 @@ pub fn look(
         let local = local_volumes(known.spares.volumes(input)?, node, &all, &BTreeSet::new());
         hold = local.first().map(|it| Reason::LocalVolume(it.id())).or(hold);
     }
-    if hold.is_none() && !instance.is_dead() {
+    // Pods that serve nobody lose nothing by waiting for a node.
+    if hold.is_none() && !instance.is_dead() && instance.health != Health::Broken {
         hold = lack_of_room(roll, input, &search.view, instance, known)?;
     }
     let order = if hold.is_some() { DrainOrder::PassedOver } else { order };
@@ -116,8 +117,9 @@ fn cheapest<'v>(
     Known { budgets, pods, .. }: &mut Known,
 ) -> Asked<Option<(&'v InstanceView, &'v Node)>> {
     let (best, is_surplus) = (open[0], purpose == Purpose::Surplus);
-    let rivals =
-        open.iter().filter(|it| it.order == best.order && (is_surplus || it.zone == best.zone));
+    let rivals = open.iter().filter(|it| {
+        (it.order, it.health) == (best.order, best.health) && (is_surplus || it.zone == best.zone)
+    });
     let draining = roll.drains().filter_map(|drain| pods.get(drain.node.as_ref()?));
     let leaving: Vec<_> = draining.flat_map(|it| it.iter()).collect();
     let contested: Vec<_> =

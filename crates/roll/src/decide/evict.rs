@@ -7,6 +7,7 @@ pub mod round;
 use self::extra_replica::count_surging;
 use self::round::Round;
 use crate::decide::action::{Action, Effect};
+use crate::decide::back::failing::{doomed_nodes, may_be_standby};
 use crate::decide::capacity::resize::add_extra;
 use crate::decide::draining::{DrainingNode, PodOnNode, PodToMove, PodWaits};
 use crate::decide::placement::Known;
@@ -81,12 +82,15 @@ pub fn intend_evictions(
     round: &Round,
     known: &Known,
 ) -> Vec<Action> {
-    let mut actions = Vec::new();
+    let (mut actions, doomed) = (Vec::new(), doomed_nodes(roll, input));
     for &(entry @ PodOnNode { host, pod }, returns) in &round.departures {
         note_departure(roll, input, out, entry, returns, known);
         let (pod, node, instance) =
             (Box::new(pod.clone()), host.node.clone(), host.instance.clone());
-        actions.push(Action::Evict { pod, node, instance, or_delete: host.forced });
+        // A budget that is short refuses even a pod that serves nobody, whose move alone can mend it.
+        let or_delete = host.forced
+            || (doomed.contains(&node) && pod.is_failing(input.now()) && !may_be_standby(&pod));
+        actions.push(Action::Evict { pod, node, instance, or_delete });
     }
     for PodOnNode { host, pod } in &round.with_node {
         let drain = roll.drain_of(&host.group, &host.instance);

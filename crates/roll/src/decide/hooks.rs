@@ -189,6 +189,20 @@ pub fn questions(
     held.into_iter().map(|it| Action::Ask(it.hook, it.question)).collect()
 }
 
+/// Whether the steps' other work has kept a hook from being asked, while its deadline runs.
+pub fn are_overdue(roll: &mut Roll, input: &Input, out: &mut Decision) -> bool {
+    let mut due = questions(roll, input, out, input.now() - HOOK_ANSWERS * 2).into_iter();
+    let is_old = |wait: &HookWait| {
+        has_lasted(wait.since, HOOK_ANSWERS * 2 + input.request.poll_interval, input.now())
+    };
+    due.any(|action| match action {
+        Action::Ask(_, it) => gate_of(roll, &it.group, &it.instance, it.at)
+            .and_then(|it| it.wait.as_ref())
+            .is_some_and(is_old),
+        _ => false,
+    })
+}
+
 pub fn note_answer(
     roll: &mut Roll,
     out: &mut Decision,
@@ -237,6 +251,9 @@ pub fn await_hooks(roll: &mut Roll, input: &Input, out: &mut Decision) {
         if !roll.is_restoring() {
             // Restore then gives back the newest node, and not another old one that the hook may want kept.
             roll.group(&group).new_nodes_at_fault = true;
+            if is_about_new_node {
+                roll.group(&group).blame_new_nodes();
+            }
             out.end(Cause::HookFailed { group, node, problem });
         } else if !is_about_new_node {
             // The surplus stays: to try the next node would set off the hook on each in turn.

@@ -68,6 +68,7 @@ reads! {
     versions: Versions(templates: BTreeSet<TemplateRef>) -> Versions;
     running_refresh: Refresh(group: GroupName) -> Option<String>;
     launch_failure: LaunchFailure(group: GroupName, since: Timestamp) -> Option<String>;
+    launchable: Launchable(trial: Trial) -> Launchable;
     alarms: Alarms(names: Vec<String>) -> Vec<Alarm>;
     balancers: Balancers(cluster: String) -> Vec<ListedBalancer>;
     targets: Targets(of: Vec<Balancer>) -> Vec<Vec<BalancerTarget>>;

@@ -95,15 +95,21 @@ fn wanted_marks(roll: &Roll, input: &Input) -> Vec<(NodeName, Wanted)> {
         for (id, member) in record.members.iter().filter(|(_, it)| !it.is_terminating()) {
             let Some(node) = input.nodes.of(id) else { continue };
             let drain = record.drains.get(id);
-            let is_released =
-                member.excluded || member.is_gone() || (restoring && record.stage() == Stage::Done);
+            let is_kept = member.health == Health::Kept;
+            let is_released = !is_kept
+                && (member.excluded
+                    || member.is_gone()
+                    || (restoring && record.stage() == Stage::Done));
+            // No pod may land on a kept node in the time before its drain.
+            let is_parked = (is_kept || member.due == Some(Due::Kept)) && !is_released;
             let is_going = drain.is_some_and(|it| it.phase != DrainPhase::AwaitingHook);
             let marks = Marks {
                 taint: to_replace.contains(&node.name),
                 scale_down_disabled: !is_released,
                 // Restore undoes marks before it has read the group, and must add no cordon blindly.
-                cordon: is_going && (node.unschedulable || input.groups.contains_key(name)),
-                balancer_label: drain.is_some_and(|drain| drain.has_left()),
+                cordon: (is_going && (node.unschedulable || input.groups.contains_key(name)))
+                    || (is_parked && node.unschedulable),
+                balancer_label: drain.is_some_and(|drain| drain.has_left()) || is_parked,
             };
             let inherits_cordon = member.inherited_cordon;
             wanted.push((node.name.clone(), Wanted { marks, inherits_cordon }));

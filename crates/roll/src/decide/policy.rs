@@ -8,13 +8,20 @@ pub struct Policy<'a> {
     is_paused: bool,
     /// Restore only gives back surplus, so it forces nothing and gives up no old node's data.
     is_restoring: bool,
+    goes_back: bool,
     now: Timestamp,
 }
 
 impl<'a> Policy<'a> {
     pub fn of(roll: &Roll, input: &Input<'a>) -> Self {
         let (is_paused, is_restoring) = (roll.phase.paused_since().is_some(), roll.is_restoring());
-        Self { request: input.request, is_paused, is_restoring, now: input.now() }
+        Self {
+            request: input.request,
+            is_paused,
+            is_restoring,
+            goes_back: roll.goes_back,
+            now: input.now(),
+        }
     }
 
     pub fn at(self, now: Timestamp) -> Self {
@@ -27,7 +34,7 @@ impl<'a> Policy<'a> {
     }
 
     pub fn is_outside_window(self) -> bool {
-        self.request.closed_window(self.now).is_some()
+        !self.goes_back && self.request.closed_window(self.now).is_some()
     }
 
     pub fn may_force(self, group: &GroupName, purpose: Purpose) -> bool {

@@ -44,7 +44,7 @@ pub fn check_alarms(input: &Input) -> Asked<Vec<Notice>> {
     if let Some(unknown) = names.iter().find(|name| alarms.iter().all(|it| it.name != **name)) {
         return Err(Mistake::Alarm(unknown.clone()).into());
     }
-    let firing = alarms.iter().filter(|it| it.firing).cloned();
+    let firing = alarms.iter().filter(|it| it.firing && !input.request.roll_back).cloned();
     let concerns = firing.map(|it| (Subject::Alarm(it.name), Concern::AlarmFiring(it.reason)));
     Ok(concerns.map(|(it, concern)| Notice::Found(Weight::Blocker, it, concern)).collect())
 }

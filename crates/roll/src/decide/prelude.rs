@@ -13,5 +13,5 @@ pub use super::why::*;
 pub use crate::model::timing::*;
 pub use crate::model::*;
 pub use crate::report::*;
-pub use crate::request::{GroupSettings, OnBlocked, Request};
+pub use crate::request::{GroupSettings, OnBlocked, OnFailure, Request};
 pub(crate) use crate::state::*;

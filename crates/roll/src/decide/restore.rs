@@ -31,6 +31,10 @@ pub fn begin_restoring(roll: &mut Roll, input: &Input, out: &mut Decision) {
         // However the roll ends, nodes that have passed no canary are unproven.
         record.new_nodes_at_fault |= record.stage() == Stage::Canary
             || (has_canary && record.canary.phase != CanaryPhase::Passed);
+        // Not even a dead one goes, if its hook has wanted it kept.
+        for (id, _) in record.drains.iter().filter(|(_, it)| it.hooks.wait.is_some()) {
+            record.members.entry(id.clone()).or_default().blocked = true;
+        }
         record.cancel_drains(|_| true);
         record.enter(GroupPhase::Shrinking, now);
     }
@@ -43,6 +47,13 @@ pub fn restore_deadline(roll: &Roll, input: &Input) -> Timestamp {
         .groups
         .iter()
         .map(|(name, it)| after(it.terminated_at, input.request.of(name).drain_timeout));
+    // A hook has a deadline of its own, and the drain's runs from its last answer.
+    let hooked = roll.groups.iter().flat_map(|(name, record)| {
+        let timeout = input.request.of(name).drain_timeout;
+        let drains = record.drains.values().filter(|it| it.hooks != Gate::default());
+        drains.map(move |it| after(it.progress_at, timeout + SILENT_HOLDER))
+    });
+    let terminated = terminated.chain(hooked);
     let until = roll.phase.restore_until().unwrap_or_default();
     // Others can keep adding surplus, and must not keep Restore going for ever.
     terminated.max().unwrap_or(until).clamp(until, after(until, LONGEST_PAUSE))
@@ -132,8 +143,14 @@ pub fn is_finished(
 }
 
 /// Nodes with our marks that no group of this roll accounts for, dying ones aside.
-pub fn strays(roll: &Roll, input: &Input, _: &mut Decision) -> Asked<Vec<NodeName>> {
-    let members = roll.groups.values().flat_map(|record| record.members.keys());
+pub fn strays(
+    roll: &Roll,
+    input: &Input,
+    _: &mut Decision,
+    history: &History,
+) -> Asked<Vec<NodeName>> {
+    let kept = history.leftovers.values().filter_map(|it| it.kept_node.as_ref());
+    let members = roll.groups.values().flat_map(|record| record.members.keys()).chain(kept);
     let known: BTreeSet<_> = members.filter_map(|id| Some(&input.nodes.of(id)?.name)).collect();
     let mut strays: Vec<_> =
         input.nodes.all().filter(|node| is_marked(node) && !known.contains(&node.name)).collect();
@@ -165,6 +182,7 @@ pub fn score(roll: &Roll) -> Score {
     // Giving back the surplus moves pods too.
     let awaited = roll.awaited().next().map(|it| it.workload.clone());
     let (outcome, short) = match roll.phase.ending().map_or(Outcome::Restored, |it| it.outcome) {
+        _ if roll.failure.is_some() => (Outcome::Failed, awaited),
         Outcome::Rolled | Outcome::Incomplete if remaining > 0 => (Outcome::Incomplete, None),
         Outcome::Rolled | Outcome::Incomplete if awaited.is_some() => (Outcome::Failed, awaited),
         Outcome::Incomplete => (Outcome::Rolled, None),
@@ -182,6 +200,14 @@ pub fn score(roll: &Roll) -> Score {
 /// right which this one lacked.
 pub fn hand_over(roll: &mut Roll, history: &mut History, report: &Report) -> bool {
     history.last_report = Some(report.clone().capped());
+    if roll.phase.ends_as(Outcome::Rolled) && !roll.goes_back {
+        let is_through = |it: &&mut GroupRecord| it.verdict == Verdict::OnTrial && it.replaced > 0;
+        for GroupRecord { memory, tracked, .. } in roll.groups.values_mut().filter(is_through) {
+            memory.failed.retain(|it| *it != tracked.target);
+            memory.proven = Some(tracked.target.clone());
+        }
+    }
+    history.note_versions(roll);
     if roll.replace_all_before.is_some() {
         history.replace_all_before =
             roll.replace_all_before.filter(|_| roll.phase.ends_as(Outcome::Incomplete));

@@ -1,5 +1,6 @@
 //! Records how far each drain has got, and acts on its deadline.
 
+use crate::decide::back::blame_failing_pods;
 use crate::decide::draining::{DrainingNode, PodToMove};
 use crate::decide::pods::Turn;
 use crate::decide::policy::Policy;
@@ -75,7 +76,7 @@ pub fn settle_drain(
     out.again_in(0);
     if failing_extra.is_some() && !roll.is_restoring() {
         // Skipping the node would only carry the fault to the next one.
-        roll.group(&host.group).new_nodes_at_fault = true;
+        roll.group(&host.group).blame_new_nodes();
         let (group, node) = (host.group.clone(), host.node.clone());
         out.end(Cause::ExtraReplicaFails { group, node, why: reason });
         return Ok(None);
@@ -111,6 +112,7 @@ pub fn give_up_on(
     if policy.skips_blocked(group, record.stage()) {
         out.note(Notice::Skipped((Subject::Node(node), problem)));
     } else {
+        blame_failing_pods(roll);
         out.end(Cause::NodeBlocked { group: group.clone(), node, problem });
     }
 }

@@ -82,11 +82,12 @@ pub fn judge_holding(payload: &Payload, found: Option<Roll>, last: Option<Report
 
 /// A roll that has a blocker never starts (promise 7).
 pub fn reason_not_to_start(input: &Input, plan: &Plan, has_debris: bool) -> Option<NoStart> {
-    let has_work = plan.groups.iter().any(|group| !group.replace.is_empty());
+    let has_work = plan.groups.iter().any(|group| !group.replace.is_empty() || group.repoints);
     Some(match plan.blockers.first() {
         Some(first) => NoStart::Blocked { first: first.clone(), has_debris },
         None if input.request.dry_run => NoStart::Planned { has_work },
         None if has_debris || !plan.adopted.is_empty() => return None,
+        None if input.request.roll_back && has_work => return None,
         None if plan.outdated == 0 => NoStart::UpToDate,
         None if !has_work => NoStart::AllHeld,
         None => {
@@ -110,8 +111,16 @@ pub fn adopt(roll: &mut Roll, history: &mut History, payload: &Payload, now: Tim
         leftover.map(|it| history.remember(name, it)).is_none()
     });
     for record in roll.groups.values_mut() {
-        // Only Restore may pass the hooks by.
-        record.cancel_drains(|it| it.skips_hooks);
+        if let Some(kept) = record.kept_node().cloned() {
+            record.member(&kept).release();
+        }
+        // The preflight decides these afresh.
+        (record.swaps, record.may_keep_node) = (Vec::new(), false);
+        record.verdict = match record.verdict {
+            Verdict::Suspect if !payload.options.restore_only => Verdict::OnTrial,
+            Verdict::Left => Verdict::Unchanged,
+            other => other,
+        };
         record.replaced = 0;
         record.failed_nodes_replaced = 0;
         record.canary.phase.stop_baking();
@@ -126,6 +135,9 @@ pub fn adopt(roll: &mut Roll, history: &mut History, payload: &Payload, now: Tim
     }
     roll.disruptions.iter_mut().for_each(|it| it.progress_at = now);
     (roll.id, roll.started_at, roll.phase) = (payload.roll_id.clone(), now, RollPhase::Rolling);
+    let Payload { request, options, .. } = payload;
+    (roll.is_triggered, roll.goes_back, roll.failure) =
+        (options.triggered, request.roll_back && !options.restore_only, None);
     (roll.released, roll.oldest_node_seconds, roll.outdated_elsewhere) = (false, None, 0);
     (roll.unfinished, roll.skipped, roll.waits, roll.server_version) = Default::default();
 }

@@ -63,6 +63,15 @@ pub fn difference(target: &Target, instance: &Instance, image: Option<&str>) -> 
     first.or_else(|| differs_from(&target.base, &instance.source, image))
 }
 
+pub fn runs_failed_version(record: &GroupRecord, instance: &Instance) -> bool {
+    let image = record.members.get(&instance.id).and_then(|it| it.image.as_deref());
+    let runs = |it: &Target| {
+        (image.is_some() || !it.depends_on_image()) && difference(it, instance, image).is_none()
+    };
+    // A target can fail by one override, and share the rest with a good one.
+    record.memory.failed.iter().any(runs) && !record.memory.proven.as_ref().is_some_and(runs)
+}
+
 fn differs_from(launch: &Launch, source: &Source, actual_image: Option<&str>) -> Option<Outdated> {
     Some(match (launch, source) {
         (Launch::Missing, _) => return None,
@@ -105,11 +114,14 @@ pub fn follow_targets(roll: &mut Roll, input: &Input, out: &mut Decision) -> Ask
         .filter_map(|(name, _)| input.groups.get(name))
         .collect();
     let versions = input.versions(templates_of(due.iter().copied()))?;
+    let is_triggered = roll.is_triggered;
     for group in due {
         let record = roll.group(&group.name);
         let is_due =
             record.is_active() && has_lasted(record.tracked.checked_at, TARGET_RECHECK, now);
-        follow(record, target_of(group, versions), now);
+        if !follow(record, target_of(group, versions), is_triggered, now) {
+            out.end(Cause::TargetChanged(group.name.clone()));
+        }
         if is_due {
             watch_for_refresh(roll, input, out, &group.name)?;
         }
@@ -174,14 +186,24 @@ fn member_differs(
     difference(&record.tracked.target, instance, record.members.get(id)?.image.as_deref())
 }
 
-fn follow(record: &mut GroupRecord, target: Target, now: Timestamp) {
+/// Returns false for a change that this roll must not follow.
+fn follow(record: &mut GroupRecord, target: Target, is_triggered: bool, now: Timestamp) -> bool {
     record.tracked.checked_at = now;
     // A deleted template shows as failed launches, with AWS's own words.
     if target == record.tracked.target || target.is_missing() {
         record.tracked.differs_since = None;
     } else if is_confirmed(&mut record.tracked.differs_since, now) {
+        if record.verdict == Verdict::Left
+            || (is_triggered && record.memory.failed.contains(&target))
+        {
+            // The report says what the group launches now.
+            record.verdict = Verdict::Unchanged;
+            retarget(record, target, now);
+            return false;
+        }
         retarget(record, target, now);
     }
+    true
 }
 
 /// A new target has to pass a canary of its own.
@@ -189,6 +211,7 @@ pub fn retarget(record: &mut GroupRecord, target: Target, now: Timestamp) {
     let checked_at = record.tracked.checked_at;
     record.tracked = TrackedTarget { target, since: now, differs_since: None, checked_at };
     record.cancel_drains(|drain| drain.purpose == Purpose::Canary || !drain.outdated);
+    record.members.values_mut().for_each(|it| it.as_good_as_new = false);
     record.canary = Canary::default();
     record.failed_nodes_replaced = 0;
     if record.is_active() {

@@ -1,6 +1,7 @@
 //! Terminates an emptied instance, once its connections and volumes are off and the proof holds.
 
 use crate::decide::action::Action;
+use crate::decide::back::failing::keeps_node;
 use crate::decide::capacity::should_decrement;
 use crate::decide::hooks::passes;
 use crate::decide::policy::{Policy, is_kept};
@@ -101,7 +102,8 @@ pub fn keeps_room(
     all: &[Emptied],
     workloads: &mut Option<WorkloadPods>,
 ) -> Asked<bool> {
-    let alive = view.instance(&emptied.instance).filter(|it| !it.is_dead());
+    let alive =
+        view.instance(&emptied.instance).filter(|it| !it.is_dead() && it.health != Health::Broken);
     if !alive.is_some_and(|it| should_decrement(view, it, Policy::of(roll, input).is_frozen())) {
         return Ok(false);
     }
@@ -154,7 +156,9 @@ pub fn terminate_if_empty(
     it: &Emptied,
     volumes: &[Volume],
 ) -> Asked<Option<Action>> {
-    if !passes(roll, input, out, &it.group, &it.instance, HookPoint::BeforeTerminate) {
+    if keeps_node(roll, input, out, &it.group, &it.instance)
+        || !passes(roll, input, out, &it.group, &it.instance, HookPoint::BeforeTerminate)
+    {
         return Ok(None);
     }
     match prove_empty(roll, input, view, &it.instance, &it.drain, volumes)? {

@@ -88,7 +88,7 @@ pub fn names<T: ToString>(values: impl IntoIterator<Item = T>) -> String {
     values.into_iter().map(|it| it.to_string()).collect::<Vec<_>>().join(" ")
 }
 
-fn template(version: &str) -> Source {
+pub fn template(version: &str) -> Source {
     Source::Template(TemplateRef { id: "lt-1".into(), name: "web".into(), version: version.into() })
 }
 
@@ -100,6 +100,10 @@ pub struct Scene {
     pub cluster: Inventory,
     /// The template's latest version.
     pub version: u64,
+    pub image_floats: bool,
+    /// Of the launch data, by version.
+    pub digests: Vec<&'static str>,
+    pub launchable: Launchable,
     pub facts: Vec<InstanceFacts>,
     pub alarms: Vec<Alarm>,
     pub balancers: Vec<ListedBalancer>,
@@ -171,6 +175,9 @@ impl Scene {
             now: NOW,
             cluster: Inventory::default(),
             version: 2,
+            image_floats: false,
+            digests: Vec::new(),
+            launchable: Launchable::Yes,
             facts: Vec::new(),
             alarms: Vec::new(),
             balancers: Vec::new(),
@@ -463,11 +470,19 @@ impl Scene {
     }
 
     pub fn versions(&self, templates: &BTreeSet<TemplateRef>) -> Versions {
-        let version = |it: &TemplateRef| TemplateVersion {
-            id: it.id.clone(),
-            name: it.name.clone(),
-            number: self.version,
-            ssm_image: None,
+        let version = |it: &TemplateRef| {
+            let number = it.version.parse().unwrap_or(self.version);
+            TemplateVersion {
+                id: it.id.clone(),
+                name: it.name.clone(),
+                number,
+                ssm_image: None,
+                image_floats: self.image_floats,
+                digest: self
+                    .digests
+                    .get(number as usize)
+                    .map_or(number.to_string(), |it| it.to_string()),
+            }
         };
         templates.iter().map(|it| (it.clone(), (self.version > 0).then(|| version(it)))).collect()
     }
@@ -487,6 +502,7 @@ impl Scene {
             Read::Versions(templates) => Reading::Versions(self.versions(templates)),
             Read::Refresh(_) => Reading::Refresh(self.refresh.clone()),
             Read::LaunchFailure(..) => Reading::LaunchFailure(self.failure.clone()),
+            Read::Launchable(_) => Reading::Launchable(self.launchable.clone()),
             Read::Alarms(_) => Reading::Alarms(self.alarms.clone()),
             Read::Balancers(_) => Reading::Balancers(self.balancers.clone()),
             Read::Targets(of) => Reading::Targets(vec![self.targets.clone(); of.len()]),

@@ -26,8 +26,10 @@ pub fn absorb_group(
 }
 
 pub fn absorb_nodes(roll: &mut Roll, input: &Input, _: &mut Decision) {
-    let now = input.now();
+    let (now, is_restoring) = (input.now(), roll.is_restoring());
     for (name, record) in &mut roll.groups {
+        // Only Restore may pass the hooks by, and a roll may have taken its drains over.
+        record.cancel_drains(|it| it.skips_hooks && !is_restoring);
         let settings = input.request.of(name);
         // While its Node lingers, a member keeps us from lifting the cordon of a dying node.
         record.members.retain(|id, member| {

@@ -101,7 +101,7 @@ fn refuses_kubelet(
     if !is_newer(&roll.server_version) {
         return Ok(false);
     }
-    roll.group(&view.name).new_nodes_at_fault = true;
+    roll.group(&view.name).blame_new_nodes();
     let (kubelet, server) = (node.kubelet_version.clone(), roll.server_version.clone());
     let (group, node) = (view.name.clone(), node.name.clone());
     out.end(Cause::KubeletTooNew { group, node, kubelet, server });

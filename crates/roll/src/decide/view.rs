@@ -2,7 +2,7 @@
 
 use crate::decide::policy::Limits;
 use crate::decide::prelude::*;
-use crate::decide::target::difference;
+use crate::decide::target::{difference, runs_failed_version};
 
 pub struct GroupView {
     pub name: GroupName,
@@ -27,6 +27,8 @@ pub struct InstanceView {
     pub new: bool,
     /// Why. `None` for an excluded instance too.
     pub outdated: Option<Outdated>,
+    pub has_failed_version: bool,
+    pub health: Health,
     /// Excluded or blocked.
     pub kept: bool,
     pub unusable: Option<Reason>,
@@ -79,11 +81,14 @@ impl GroupView {
                 let node = input.nodes.of(&instance.id).cloned();
                 let outdated =
                     difference(&record.tracked.target, instance, member.image.as_deref())
+                        .filter(|_| !member.as_good_as_new)
                         .or_else(|| member.due.map(Outdated::Due))
                         .filter(|_| !member.excluded && !member.is_unexamined(input.now()));
                 let unusable = if instance.state == Lifecycle::InService {
                     why_unusable(node.as_deref(), &record.profile, &settings)
                         .or(member.phase.unproven_since().map(|_| Reason::Unchecked))
+                        .or(matches!(member.health, Health::Broken | Health::Kept)
+                            .then_some(Reason::FailedVersion))
                 } else {
                     Some(Reason::NotInService)
                 };
@@ -99,6 +104,8 @@ impl GroupView {
                     unproven_since: member.phase.unproven_since(),
                     order: member.order,
                     was_draining: member.was_draining,
+                    has_failed_version: runs_failed_version(record, instance),
+                    health: member.health,
                     draining: record.drains.contains_key(&instance.id),
                 })
             })
@@ -134,7 +141,7 @@ impl GroupView {
 
     /// The size to hold once nothing is left to replace.
     pub fn goal(&self) -> u32 {
-        self.baseline + self.limits.spare
+        self.baseline + self.limits.spare + self.count(|it| it.health == Health::Kept)
     }
 
     /// No drain of ours takes the usable nodes below this (promise 2).
@@ -142,7 +149,7 @@ impl GroupView {
         // Nodes that were unusable at the start lower it only for as long as they are there.
         let unusable = self.count(|it| !it.new && it.unusable.is_some() && !it.draining);
         let short = unusable.min(self.baseline.saturating_sub(self.usable_at_start));
-        self.goal().saturating_sub(short + self.limits.unavailable)
+        (self.baseline + self.limits.spare).saturating_sub(short + self.limits.unavailable)
     }
 
     /// How many usable nodes may start to drain.

@@ -40,7 +40,13 @@ pub(super) async fn call(context: Context<'_>, action: &Action) -> Result<Answer
         Action::Evict { pod, node, or_delete, .. } => {
             match cluster.evict(&pod.id).await? {
                 Eviction::Accepted | Eviction::Gone => {}
-                Eviction::Refused(_) if *or_delete => cluster.delete_pod(&pod.id).await?,
+                Eviction::Refused(cause) if *or_delete => match cluster.delete_pod(&pod.id).await {
+                    // A request that counts on that right has had it checked.
+                    Err(Error::Denied { .. }) => {
+                        return Err(Error::Refused { call: "evicting a pod".to_owned(), cause });
+                    }
+                    other => other?,
+                },
                 Eviction::Refused(cause) => {
                     return Err(Error::Refused { call: "evicting a pod".to_owned(), cause });
                 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::{GroupName, InstanceId, Node, NodeName, Selector, Taint};
+use super::{GroupName, InstanceId, Node, NodeName, Selector, Swap, Taint};
 
 #[derive(Clone, Copy, Debug)]
 pub enum GroupQuery<'a> {
@@ -34,6 +34,8 @@ pub enum GroupChange {
     Suspend(String),
     Resume(String),
     DeleteTags(Vec<String>),
+    /// Changes nothing else, and passes over a swap that no longer applies.
+    Launches(Vec<Swap>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::{Balancer, GroupName, InstanceId, Labels, Zone};
 
@@ -13,6 +14,9 @@ pub struct Group {
     pub max: u32,
     pub desired: u32,
     pub zones: Vec<Zone>,
+    /// Any one of its own.
+    pub subnet: Option<String>,
+    pub is_mixed: bool,
     pub tags: Labels,
     pub suspended: BTreeSet<String>,
     pub protects_new_instances: bool,
@@ -30,7 +34,8 @@ pub struct Group {
 }
 
 /// What instances are, or were, launched from.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Source {
     Configuration(String),
     Template(TemplateRef),
@@ -38,7 +43,7 @@ pub enum Source {
     Unknown,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TemplateRef {
     /// AWS reports both the id and the name; either may be empty.
     pub id: String,
@@ -62,6 +67,10 @@ pub struct TemplateVersion {
     pub number: u64,
     /// Today's AMI, and only if the version names its image by `resolve:ssm:`.
     pub ssm_image: Option<String>,
+    /// It names an SSM parameter, and no version of it.
+    pub image_floats: bool,
+    /// The same for two versions with the same launch data.
+    pub digest: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -52,6 +52,8 @@ pub const SURPLUS_HELD: SignedDuration = seconds(60);
 pub const RESTORE_GRACE: SignedDuration = seconds(300);
 /// The wait, in seconds, while pods move.
 pub const FAST_POLL_SECONDS: u32 = 2;
+/// Between two looks for failing pods on the nodes of a version that has failed.
+pub const FAILING_RECHECK: SignedDuration = seconds(15);
 /// One call of a hook. A handler starts none in the second half of its 120 seconds.
 pub const HOOK_ANSWERS: SignedDuration = SignedDuration::from_secs(30);
 /// A network load balancer sends a deregistered target new connections for this long.

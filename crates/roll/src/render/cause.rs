@@ -68,6 +68,12 @@ fn explain_cause(cause: &Cause) -> Option<(String, String)> {
             format!("node {node} ({group}) {}", incident(problem)),
             "Fix what the hook names, then run again; if it only needs longer, raise hookTimeout.",
         ),
+        Cause::TargetChanged(group) => (
+            format!(
+                "someone has changed the version of group {group} to one that this roll may not follow"
+            ),
+            "Their version stands. Check it, then run again.",
+        ),
         Cause::TooManyBalancers => (
             format!(
                 "more than {MOST_BALANCERS} load balancers target the nodes as instances, which is the limit"

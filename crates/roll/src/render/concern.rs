@@ -1,6 +1,8 @@
 //! The words for what the preflight finds, and for the way out.
 
-use super::{block, detail, explain, name, outdated, way_past};
+use super::{
+    block, detail, explain, name, no_way_back, outdated, pin, target, way_past, way_to_go_back,
+};
 use crate::decide::preflight::{MOST_NODES, MOST_PODS};
 use crate::decide::prelude::*;
 
@@ -43,6 +45,13 @@ fn effect(concern: &Concern) -> String {
             format!("names {:?}, which matches no group{}", name.as_str(), hint.unwrap_or_default())
         }
         Concern::LeftByEarlierRoll(it) => format!("was left so by an earlier roll: it {}", leftover(it).join(", and ")),
+        Concern::TargetFailed(it) => format!("launches {}, which has failed before", target(it)),
+        Concern::NoWayBack(why) => format!("cannot go back, since {}", no_way_back(why)),
+        Concern::Pinned(swaps, None) => format!("is pinned to {}, which has failed", pin(swaps)),
+        Concern::Pinned(swaps, Some(why)) => format!("stays pinned to {}, since {}", pin(swaps), no_way_back(why)),
+        Concern::PinLifts(swaps) => format!("is pinned to {}, which has moved on; the pin is lifted", pin(swaps)),
+        Concern::WillPin(swaps) => format!("will be pinned to {}", pin(swaps)),
+        Concern::NotInLastRoll => "was not changed by the last roll; to take it back, name it in groups".into(),
         Concern::OutOfService => "is in Standby, or otherwise out of service".into(),
         Concern::RunsThisProcess => "runs this very process; roll it from elsewhere".into(),
         Concern::MissingTemplate => "names a launch template or version that does not exist".into(),
@@ -99,6 +108,16 @@ fn fix(concern: &Concern) -> &'static str {
         Concern::LeftByEarlierRoll(_) => {
             "Its next roll takes that over; `noderoll restore` tries again now"
         }
+        Concern::TargetFailed(_) => {
+            "No trigger rolls to it, but this request would. Publish a fixed version, or run `noderoll rollback`"
+        }
+        Concern::NoWayBack(why) | Concern::Pinned(_, Some(why)) => way_to_go_back(why),
+        Concern::WillPin(_) => {
+            "What it launches now then counts as failed, and no trigger rolls to it"
+        }
+        Concern::Pinned(..) => {
+            "Publish a fixed version. A pin in place of $Latest or $Default then lifts by itself; for any other, point the group at the fix"
+        }
         Concern::BadTag { .. } => "Correct or delete the tag",
         Concern::LostOriginals(_) => LOST_JOURNAL_FIX,
         Concern::DaemonSetFails(_) => "New nodes count as usable without it",
@@ -148,16 +167,27 @@ fn last_resort(concern: &Concern) -> &'static str {
 /// Each goes on from the group's name.
 pub(crate) fn leftover(leftover: &Leftover) -> Vec<String> {
     let surplus = leftover.surplus.map(|it| {
+        let why = if leftover.kept_node.is_some() {
+            ""
+        } else {
+            ", since no surplus node could be drained"
+        };
+        format!("keeps a desired capacity of {} instead of {}{why}", it.desired, it.baseline)
+    });
+    let kept = leftover.kept_node.as_ref().map(|it| {
         format!(
-            "keeps a desired capacity of {} instead of {}, since no surplus node could be drained",
-            it.desired, it.baseline
+            "keeps the failed instance {it}, drained and cordoned, until the next roll or restore"
         )
     });
     let max = leftover.lifted_max.as_ref().map(|it| it.original);
     let max = max.map(|max| format!("keeps its max size above {max}, to fit its instances"));
+    let unchecked = leftover
+        .unchecked
+        .iter()
+        .map(|it| format!("keeps instance {it}, which has not passed its nodeUsable hook"));
     let zones = "keeps AZRebalance suspended, since its zones are less even than before and AWS would terminate nodes undrained";
     let zones = leftover.zones_at_start.as_ref().map(|_| zones.to_owned());
-    [surplus, max, zones].into_iter().flatten().collect()
+    [kept, surplus, max, zones].into_iter().flatten().chain(unchecked).collect()
 }
 
 fn debris(debris: &Debris) -> String {

@@ -1,6 +1,6 @@
 //! The words for what happens during a roll: the report's notes, and Events on nodes.
 
-use super::{detail, name, outdated, reason};
+use super::{detail, name, no_way_back, outdated, reason};
 use crate::decide::prelude::*;
 use crate::request::format_duration;
 
@@ -25,6 +25,7 @@ pub(crate) fn incident(incident: &Incident) -> String {
         Incident::HeldByHook { hook, words, waited: Some(time) } => {
             format!("did not pass the {hook} in {}{}", format_duration(*time), detail(words))
         }
+        Incident::NoWayBack(why) => format!("could not go back: {}", no_way_back(why)),
         Incident::VolumeLost(node) => format!("was on the disk of node {node}, and went with it"),
         Incident::CutShort(node) => format!("runs once, and was cut short on node {node}"),
         Incident::EndedWithNode(node) => {

@@ -7,6 +7,7 @@ pub(crate) fn reason(reason: &Reason) -> String {
     match reason {
         Reason::Paused => "the roll is paused; `noderoll resume` goes on".into(),
         Reason::FirstCanary => "the first canary has not passed yet".into(),
+        Reason::FailedVersion => "it runs a version that has failed, and serves nobody".into(),
         Reason::Turn => "other groups use up maxParallelGroups".into(),
         Reason::EarlierGroup(name) => {
             format!("group {name} has a lower order, and is not done yet")

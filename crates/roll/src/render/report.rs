@@ -42,6 +42,9 @@ fn write_groups(groups: &[GroupReport], page: &mut Page) {
     }));
     page.gap();
     page.table("", &[1, 2], &rows);
+    let note =
+        |it: &GroupReport| Some(Note::new(format!("group {}", it.name), it.launches.as_ref()?));
+    page.notes("Launches now:", &groups.iter().filter_map(note).collect::<Vec<_>>(), SHOWN);
 }
 
 #[cfg(test)]

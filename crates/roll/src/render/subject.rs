@@ -52,6 +52,7 @@ pub(crate) fn outdated(why: &Outdated) -> String {
         Outdated::Image(old, new) => format!("image {old} -> {new}"),
         Outdated::Due(Due::Age) => "older than maxNodeAge".to_owned(),
         Outdated::Due(Due::Named) => "named in instances".to_owned(),
+        Outdated::Due(Due::Kept) => "kept after a failure".to_owned(),
         Outdated::Due(Due::All) => "replaceAll".to_owned(),
     }
 }

@@ -1,9 +1,11 @@
 //! Words the report of a roll that has ended, or does not start.
 
-use super::{LOST_JOURNAL_FIX, leftover, verdict};
+use super::{LOST_JOURNAL_FIX, launches, leftover, rollback_command, verdict};
 use crate::decide::prelude::*;
 use crate::decide::restore::Score;
 use crate::request::format_duration;
+
+const AFTER_GOING_BACK: &str = "Publish a fixed version, and roll to it.";
 
 /// For a run that never took the lock, or has lost it.
 pub(crate) fn without_lock(payload: &Payload, lost: Option<&Error>, now: Timestamp) -> Report {
@@ -71,7 +73,20 @@ pub(crate) fn final_report(roll: &Roll, score: Score, cluster: &str, now: Timest
     let (mut groups, mut leftovers) = (Vec::new(), Vec::new());
     for (name, it) in &roll.groups {
         let (outdated, replaced) = (it.replaced + it.remaining, it.replaced);
-        groups.push(GroupReport { name: name.clone(), outdated, replaced });
+        let is_pending = it.verdict == Verdict::Left && !it.swaps.is_empty();
+        let suspect = is_pending || it.memory.failed.contains(&it.tracked.target);
+        let pinned = !suspect && !it.memory.pin.is_empty();
+        let has_failed = matches!(outcome, Outcome::Failed | Outcome::Aborted);
+        let is_known = !it.tracked.target.is_missing();
+        let launches = (is_known && (has_failed || suspect || pinned)).then(|| launches(it));
+        groups.push(GroupReport {
+            name: name.clone(),
+            outdated,
+            replaced,
+            launches,
+            suspect,
+            pinned,
+        });
         let left = it.phase.leftover().into_iter().flat_map(leftover);
         leftovers.extend(left.map(|it| Note::new(format!("group {name}"), it)));
     }
@@ -86,11 +101,16 @@ pub(crate) fn final_report(roll: &Roll, score: Score, cluster: &str, now: Timest
         (None, Some(ending)) => (ending.cause, ending.next_step),
         (None, None) => (None, None),
     };
+    let has_cause = cause.is_some();
     let cause = cause.as_deref().map_or("some were skipped", |it| it.trim_end_matches('.'));
     let count = format!("{replaced} of {outdated} outdated nodes");
     let took =
         format_duration(SignedDuration::from_secs(now.duration_since(roll.started_at).as_secs()));
     let verdict = match outcome {
+        _ if let Some(failure) = &roll.failure => {
+            went_back(roll, failure, has_cause.then_some(cause))
+        }
+        Outcome::Rolled if roll.goes_back => format!("Went back, and replaced {count} in {took}."),
         Outcome::Rolled => format!("Replaced {count} in {took}."),
         Outcome::Incomplete => format!("Replaced {count} in {took}; {cause}."),
         Outcome::Aborted => format!("Roll aborted: {cause}. {count} were replaced."),
@@ -114,9 +134,15 @@ pub(crate) fn final_report(roll: &Roll, score: Score, cluster: &str, now: Timest
         (Outcome::Rolled | Outcome::Restored, _) => left_behind.first().map(|_| {
             "The next roll takes that over; `noderoll restore` tries again now.".to_owned()
         }),
+        (_, None) if roll.failure.is_some() => Some(AFTER_GOING_BACK.to_owned()),
         (_, next_step) => {
             next_step.or(Some("Clear what holds the skipped nodes, then run again.".to_owned()))
         }
+    };
+
+    let next_step = match way_back(roll, &groups, outcome, cluster) {
+        Some(back) => Some(next_step.map_or(back.clone(), |it| format!("{it} {back}"))),
+        None => next_step,
     };
 
     Report {
@@ -133,6 +159,45 @@ pub(crate) fn final_report(roll: &Roll, score: Score, cluster: &str, now: Timest
         left_behind,
         ..Report::new(&roll.id, cluster, outcome, verdict + &state, now)
     }
+}
+
+fn went_back(roll: &Roll, failure: &Ending, stopped_by: Option<&str>) -> String {
+    let back = || roll.groups.values().filter(|it| it.verdict == Verdict::Left);
+    let replaced: u32 = back().map(|it| it.replaced).sum();
+    let all = replaced + back().map(|it| it.remaining).sum::<u32>();
+    let count = format!("{replaced} of {all} nodes of the failed version");
+    let why = failure.cause.as_deref().unwrap_or_default().trim_end_matches('.');
+    match stopped_by {
+        None => format!("Roll failed: {why}. Went back, and replaced {count}."),
+        Some(cause) => {
+            format!("Roll failed: {why}. Going back replaced {count}, and stopped: {cause}.")
+        }
+    }
+}
+
+/// For the groups that a roll which did not succeed has left on a new version.
+fn way_back(
+    roll: &Roll,
+    groups: &[GroupReport],
+    outcome: Outcome,
+    cluster: &str,
+) -> Option<String> {
+    let has_failed = matches!(outcome, Outcome::Failed | Outcome::Aborted);
+    let is_open = |it: &&GroupReport| {
+        let record = &roll.groups[&it.name];
+        let is_unfinished = record.verdict == Verdict::Left && record.remaining > 0;
+        it.suspect
+            || (has_failed
+                && (is_unfinished || (record.verdict == Verdict::OnTrial && !roll.goes_back)))
+    };
+    let mut open: Vec<_> = groups.iter().filter(is_open).collect();
+    let has_suspect = open.iter().any(|it| it.suspect);
+    open.retain(|it| it.suspect || !has_suspect);
+    let names: Vec<_> = open.iter().map(|it| &it.name).collect();
+    let warning =
+        if has_suspect { "Until then, every scale-up launches the suspect. " } else { "" };
+    (!names.is_empty())
+        .then(|| format!("{warning}To go back: {}.", rollback_command(cluster, &names)))
 }
 
 /// The report for a Restore that failed for good.

@@ -81,12 +81,21 @@ pub struct Report {
     pub omitted: u32,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct GroupReport {
     pub name: GroupName,
     pub outdated: u32,
     pub replaced: u32,
+    /// What the group launches now, in words. Only after a failure, or with a pin.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub launches: Option<String>,
+    /// What it launches has failed, in this roll or an earlier one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub suspect: bool,
+    /// Going back has pointed it at the last good version.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pinned: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

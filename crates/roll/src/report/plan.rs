@@ -54,6 +54,9 @@ pub struct GroupPlan {
     /// The request's fields as they hold for this group. One that is absent has its default.
     #[serde(default)]
     pub settings: Map<String, Value>,
+    /// The roll changes the group's version: it pins the group, or lifts a pin.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub repoints: bool,
     /// The nodes that go.
     pub replace: Vec<NodePlan>,
 }

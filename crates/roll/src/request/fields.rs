@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::forms::{self, ALL, NONE, Parsed};
 use super::{
-    Amount, BY_GROUP, KeyMatch, OnBlocked, Override, Request, Window, duration, format_duration,
-    hooks, names,
+    Amount, BY_GROUP, KeyMatch, OnBlocked, OnFailure, Override, Request, Window, duration,
+    format_duration, hooks, names,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -138,9 +138,13 @@ pub const FIELDS: &[Field] = &[
         kind: Kind::List,
         default: "none",
         read: |request, value| {
-            forms::list(value, names::instance).map(|it| request.only_instances = it)
+            forms::unless(NONE, value, only_instances)
+                .map(|it| request.only_instances = it.unwrap_or_default())
         },
-        write: |request| texts(&request.only_instances),
+        write: |request| match &request.only_instances {
+            names if names.is_empty() => json!(NONE),
+            names => texts(names),
+        },
     },
     Field {
         name: "replaceAll",
@@ -157,6 +161,14 @@ pub const FIELDS: &[Field] = &[
         default: "false",
         read: |request, value| forms::switch(value).map(|it| request.dry_run = it),
         write: |request| json!(request.dry_run),
+    },
+    Field {
+        name: "rollBack",
+        help: "Go back to the last good version, and replace the nodes of the one that is left",
+        kind: Kind::Switch,
+        default: "false",
+        read: |request, value| forms::switch(value).map(|it| request.roll_back = it),
+        write: |request| json!(request.roll_back),
     },
     Field {
         name: "order",
@@ -292,6 +304,24 @@ pub const FIELDS: &[Field] = &[
         write: |request| json!(request.defaults.on_blocked.name()),
     },
     Field {
+        name: "onFailure",
+        help: "When the new nodes fail: stop, or go back to the last good version",
+        kind: Kind::Choice(&[OnFailure::Stop.name(), OnFailure::RollBack.name()]),
+        default: "stop",
+        read: |request, value| on_failure(value).map(|it| request.defaults.on_failure = it),
+        write: |request| json!(request.defaults.on_failure.name()),
+    },
+    Field {
+        name: "keepFailedNode",
+        help: "Leave one failed new node running and cordoned, to be looked at",
+        kind: Kind::Switch,
+        default: "false",
+        read: |request, value| {
+            forms::switch(value).map(|it| request.defaults.keep_failed_node = it)
+        },
+        write: |request| json!(request.defaults.keep_failed_node),
+    },
+    Field {
         name: "deleteEmptyDirData",
         help: "Evict pods with emptyDir volumes, whose data is lost",
         kind: Kind::Switch,
@@ -386,6 +416,22 @@ pub const FIELDS: &[Field] = &[
         write: |request| request.overrides.iter().map(Override::to_json).collect(),
     },
 ];
+
+fn on_failure(value: &Value) -> Parsed<OnFailure> {
+    let given = value.as_str().unwrap_or_default().replace(['-', '_', ' '], "");
+    let mut choices = [OnFailure::Stop, OnFailure::RollBack].into_iter();
+    choices
+        .find(|it| it.name().eq_ignore_ascii_case(&given))
+        .ok_or_else(|| forms::expected("stop or rollBack", value))
+}
+
+/// A script's list that comes out empty must not mean every outdated node.
+fn only_instances(value: &Value) -> Parsed<Vec<String>> {
+    if value.is_null() || *value == json!([]) {
+        return Err("it names no instance; to replace every outdated node, leave it out".to_owned());
+    }
+    forms::list(value, names::instance)
+}
 
 fn on_blocked(value: &Value) -> Parsed<OnBlocked> {
     let mode = OnBlocked::ALL.into_iter().find(|mode| forms::is_word(value, mode.name()));

@@ -10,6 +10,9 @@ const KEYS: [&str; 3] = ["at", "function", "command"];
 pub(super) fn read(value: &Value) -> Parsed<Hook> {
     let form = r#"an object such as {"at": "beforeDrain", "function": "check"}"#;
     let entries = value.as_object().ok_or_else(|| forms::expected(form, value))?;
+    if entries.contains_key("timeout") {
+        return Err(forms::in_field("timeout", "set hookTimeout beside hooks instead".to_owned()));
+    }
     if let Some(name) = entries.keys().find(|it| !KEYS.contains(&it.as_str())) {
         return Err(forms::unknown_field(name, &KEYS));
     }

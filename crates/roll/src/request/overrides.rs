@@ -31,6 +31,9 @@ impl Override {
             } else if Field::named(name).is_some() {
                 let problem = "it holds for the whole roll, and cannot differ by group; move it out of overrides";
                 return Err(forms::in_field(name, problem.to_owned()));
+            } else if value.is_object() {
+                // A map from groups to their settings.
+                return Err(format!("expected {form}, but got the key {}", forms::quoted(name)));
             } else {
                 return Err(forms::unknown_field(name, &[&["groups"], &BY_GROUP[..]].concat()));
             }

@@ -6,7 +6,7 @@ use super::{Amount, KeyMatch, OnBlocked};
 use crate::model::{Hook, HookPoint, Labels, Node};
 
 /// Their names, as in JSON.
-pub const BY_GROUP: [&str; 22] = [
+pub const BY_GROUP: [&str; 24] = [
     "excludeNodeLabels",
     "excludeTags",
     "maxNodeAge",
@@ -22,6 +22,8 @@ pub const BY_GROUP: [&str; 22] = [
     "drainTimeout",
     "workloadTimeout",
     "onBlocked",
+    "onFailure",
+    "keepFailedNode",
     "deleteEmptyDirData",
     "evictBarePods",
     "deleteLocalVolumes",
@@ -48,6 +50,8 @@ pub struct GroupSettings {
     pub drain_timeout: SignedDuration,
     pub workload_timeout: SignedDuration,
     pub on_blocked: OnBlocked,
+    pub on_failure: OnFailure,
+    pub keep_failed_node: bool,
     pub delete_empty_dir_data: bool,
     pub evict_bare_pods: bool,
     pub delete_local_volumes: bool,
@@ -55,6 +59,21 @@ pub struct GroupSettings {
     pub surge_workloads: bool,
     pub hooks: Vec<Hook>,
     pub hook_timeout: SignedDuration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnFailure {
+    Stop,
+    RollBack,
+}
+
+impl OnFailure {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Stop => "stop",
+            Self::RollBack => "rollBack",
+        }
+    }
 }
 
 impl Default for GroupSettings {
@@ -75,6 +94,8 @@ impl Default for GroupSettings {
             drain_timeout: SignedDuration::from_mins(15),
             workload_timeout: SignedDuration::from_mins(10),
             on_blocked: OnBlocked::Fail,
+            on_failure: OnFailure::Stop,
+            keep_failed_node: false,
             delete_empty_dir_data: true,
             evict_bare_pods: false,
             delete_local_volumes: false,

@@ -35,7 +35,8 @@ fn nothing_at_its_default() -> Value {
     });
     // One literal would pass the macro's limit of recursion.
     let more = json!({
-        "groupTags": ["tier=web"], "onlyInstances": [], "order": -1, "pauseBetweenNodes": "5m",
+        "groupTags": ["tier=web"], "onlyInstances": "none", "order": -1, "pauseBetweenNodes": "5m",
+        "rollBack": true, "onFailure": "rollBack", "keepFailedNode": true,
         "hookTimeout": "1h", "hooks": [{"at": "nodeUsable", "command": ["./check", " a b "]}],
         "overrides": [{"groups": ["db-*"], "hooks": [{"at": "beforeDrain", "function": "f"}]}],
     });
@@ -59,7 +60,9 @@ fn a_stored_request_keeps_its_meaning_over_other_defaults() {
 #[test]
 fn the_stated_defaults_are_the_real_ones() {
     for field in FIELDS.iter().filter(|field| field.default != "required") {
-        let stated = if matches!(field.kind, Kind::List | Kind::Hooks | Kind::Overrides) {
+        let stated = if matches!(field.kind, Kind::List | Kind::Hooks | Kind::Overrides)
+            && field.name != "onlyInstances"
+        {
             json!([])
         } else {
             json!(field.default)

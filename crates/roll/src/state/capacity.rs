@@ -48,10 +48,16 @@ pub(crate) struct LiftedMax {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Leftover {
+    /// New instances that `nodeUsable` has not let pass, which the next roll asks about again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unchecked: Vec<crate::model::InstanceId>,
     pub surplus: Option<Surplus>,
     pub lifted_max: Option<LiftedMax>,
     /// If AZRebalance stays suspended, the spread over zones that it may be resumed at.
     pub zones_at_start: Option<BTreeMap<Zone, u32>>,
+    /// For `keepFailedNode`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kept_node: Option<crate::model::InstanceId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

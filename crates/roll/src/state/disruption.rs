@@ -43,6 +43,12 @@ pub(crate) struct Disruption {
     pub missing: u32,
     #[serde(skip_serializing_if = "is_default")]
     pub troubled: bool,
+    /// Its pods fail on nodes of a failed version, whose replacement is the cure.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stranded: bool,
+    /// The groups on whose new nodes its replacements fail.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fails_in: BTreeSet<GroupName>,
     /// Groups whose bake starts once it has recovered, and whose bake it has to outlast.
     #[serde(skip_serializing_if = "is_default")]
     pub awaited_by: BTreeSet<GroupName>,

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::*;
-use crate::model::{InstanceId, Zone};
+use crate::model::{InstanceId, Swap, Zone};
 use crate::report::Stage;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -48,6 +48,20 @@ pub(crate) struct GroupRecord {
     pub terminated_at: Timestamp,
     #[serde(default, skip_serializing_if = "is_default")]
     pub cooldown: Cooldown,
+    /// Each write of the journal copies it to the history.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub memory: Memory,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub verdict: Verdict,
+    /// Still to be made, before anything is launched.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub swaps: Vec<Swap>,
+    /// When the nodes of failed versions were last searched for failing pods.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub searched_at: Timestamp,
+    /// The failure points at the new nodes, so one may be kept to be looked at.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub may_keep_node: bool,
 }
 
 /// Where the group stands in its `pauseBetweenNodes`.
@@ -195,12 +209,36 @@ impl GroupRecord {
             |it: &Drain| it.phase == DrainPhase::AwaitingHook || it.hooks != Gate::default();
         self.cooldown != Cooldown::NotDue
             || self.drains.values().any(is_hooked)
-            || self.members.values().any(|it| it.hooks != Gate::default())
+            || self
+                .members
+                .values()
+                .any(|it| it.hooks != Gate::default() || it.health != Health::Well)
     }
 
     /// Whether Restore has anything to do for the group, what was left on purpose aside.
     pub fn has_changes(&self) -> bool {
-        self.settings.protecting || self.inherits || !self.drains.is_empty()
+        self.settings.protecting
+            || self.inherits
+            || !self.drains.is_empty()
+            || !self.swaps.is_empty()
+    }
+
+    /// The roll's failure points at the new nodes.
+    pub fn blame_new_nodes(&mut self) {
+        self.new_nodes_at_fault = true;
+        self.may_keep_node |= self.verdict != Verdict::Left;
+        if self.verdict == Verdict::OnTrial {
+            self.verdict = Verdict::Suspect;
+            self.memory.note_failed(&self.tracked.target);
+        }
+    }
+
+    /// The failed node that stays for `keepFailedNode`.
+    pub fn kept_node(&self) -> Option<&InstanceId> {
+        self.members
+            .iter()
+            .find(|(_, it)| it.health == Health::Kept && !it.is_gone())
+            .map(|(id, _)| id)
     }
 
     pub fn member(&mut self, instance: &InstanceId) -> &mut Member {
@@ -240,6 +278,13 @@ impl GroupRecord {
         for instance in drains.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
             self.cancel_drain(&instance);
         }
+    }
+
+    /// The roll replaces no more of its nodes, and only gives its surplus back.
+    pub fn leave_out(&mut self, now: Timestamp) {
+        self.cancel_drains(|_| true);
+        self.members.values_mut().for_each(|member| member.excluded |= !member.new);
+        self.enter(GroupPhase::Shrinking, now);
     }
 
     /// Leaves the instance alone for the rest of the roll.

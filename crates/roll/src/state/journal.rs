@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{GroupRecord, Leftover, Roll, is_default};
+use super::{GroupRecord, Leftover, Memory, Roll, is_default};
 use crate::model::{Error, GroupName, Result};
 use crate::report::Report;
 
@@ -37,9 +37,17 @@ pub(crate) struct History {
     /// Groups that were rolling when an earlier journal was deleted, with their originals.
     #[serde(skip_serializing_if = "is_default")]
     pub originals_lost: BTreeSet<GroupName>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub versions: BTreeMap<GroupName, Memory>,
 }
 
 impl History {
+    pub fn note_versions(&mut self, roll: &Roll) {
+        for (name, record) in roll.groups.iter().filter(|(_, it)| it.memory != Memory::default()) {
+            self.versions.insert(name.clone(), record.memory.clone());
+        }
+    }
+
     pub fn remember(&mut self, group: &GroupName, leftover: Leftover) {
         if leftover == Leftover::default() {
             self.leftovers.remove(group);
@@ -69,7 +77,10 @@ impl Journal {
         let needs_newer = |it: &Roll| {
             it.balancer_search.is_some() || it.groups.values().any(GroupRecord::needs_format_2)
         };
-        let format = if roll.is_some_and(needs_newer) { FORMAT } else { 1 };
+        let is_newer = roll.is_some_and(needs_newer)
+            || history.versions.values().any(Memory::needs_format_2)
+            || history.leftovers.values().any(|it| it.kept_node.is_some());
+        let format = if is_newer { FORMAT } else { 1 };
         serde_json::to_string(&Borrowed { format, roll, history }).map_err(|error| Error::Refused {
             call: "writing the journal".to_owned(),
             cause: error.to_string(),

@@ -46,6 +46,25 @@ pub(crate) struct Member {
     /// Not in its drain, since the connections outlast one that is called off.
     #[serde(skip_serializing_if = "is_default")]
     pub network_exit: Option<NetworkExit>,
+    /// It runs the last good version, and the target has the same launch data.
+    #[serde(skip_serializing_if = "is_default")]
+    pub as_good_as_new: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub health: Health,
+}
+
+/// Of a node that runs a failed version.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Health {
+    #[default]
+    Well,
+    /// Some of its pods fail, so it goes before the others.
+    Ailing,
+    /// It serves nobody, so it goes at once.
+    Broken,
+    /// It is drained, and stays for `keepFailedNode`.
+    Kept,
 }
 
 /// An instance's way out of a network load balancer.
@@ -80,6 +99,11 @@ impl NodePhase {
 }
 
 impl Member {
+    /// It was kept for `keepFailedNode`, and is now due to go.
+    pub fn release(&mut self) {
+        (self.health, self.due, self.excluded) = (Health::Broken, Some(Due::Kept), false);
+    }
+
     pub fn is_gone(&self) -> bool {
         self.phase.is_gone()
     }
@@ -103,6 +127,8 @@ pub(crate) enum Due {
     Age,
     Named,
     All,
+    /// An earlier roll kept it for `keepFailedNode`.
+    Kept,
 }
 
 /// What the last look at a node's pods found. Lower goes first.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::is_default;
 use crate::report::{Finding, Outcome, Report};
 use crate::request::Request;
 
@@ -102,6 +103,12 @@ pub struct Options {
     /// Names of the pod, node or instance that this process runs on. That node is left alone.
     pub own_names: Vec<String>,
     pub predecessor: Predecessor,
+    /// Nobody asked for this roll, so it leaves a group alone whose target has failed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub triggered: bool,
+    /// Whether the role that rolls may pin a group, for a plan that another role makes.
+    #[serde(skip_serializing_if = "is_default")]
+    pub may_pin: Option<bool>,
 }
 
 /// How to recognise what a dead run of eks-rolling-update left.

@@ -41,6 +41,15 @@ pub(crate) struct Roll {
     pub outdated_elsewhere: u32,
     pub server_version: String,
     pub canary_passed: bool,
+    /// A trigger started it, so it never rolls to a target that has failed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_triggered: bool,
+    /// No window and no alarm holds it back then.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub goes_back: bool,
+    /// What it goes back from, unless a person asked it to.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub failure: Option<Ending>,
     pub groups: BTreeMap<GroupName, GroupRecord>,
     #[serde(rename = "moves")]
     pub disruptions: Vec<Disruption>,
@@ -128,6 +137,13 @@ impl RollPhase {
         }
     }
 
+    /// Takes the ending back, and returns it. A pause holds.
+    pub fn turn_back(&mut self) -> Option<Ending> {
+        let ending = self.ending().cloned();
+        *self = self.paused_since().map_or(Self::Rolling, |since| Self::Paused { since });
+        ending
+    }
+
     /// The first cause stands.
     pub fn end(&mut self, ending: Ending) {
         if self.ending().is_none() {
@@ -169,7 +185,10 @@ impl Roll {
     }
 
     pub fn awaits_pods_of(&self, group: &GroupName) -> bool {
-        self.awaited().flat_map(|it| &it.origins).any(|it| it.group == *group)
+        self.awaited()
+            .filter(|it| !it.stranded)
+            .flat_map(|it| &it.origins)
+            .any(|it| it.group == *group)
     }
 
     pub fn is_scaling(&self, workload: &WorkloadId) -> bool {

@@ -33,7 +33,7 @@ impl Target {
         serde_json::to_string(self).unwrap_or_default()
     }
 
-    fn launches(&self) -> impl Iterator<Item = &Launch> {
+    pub(crate) fn launches(&self) -> impl Iterator<Item = &Launch> {
         std::iter::once(&self.base).chain(self.overrides.iter().map(|(_, launch)| launch))
     }
 

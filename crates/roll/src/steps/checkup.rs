@@ -44,14 +44,15 @@ impl Check {
     }
 }
 
-pub async fn run(context: Context<'_>, request: &Request) -> Vec<Check> {
+/// `may_pin` is as in [`Options`].
+pub async fn run(context: Context<'_>, request: &Request, may_pin: Option<bool>) -> Vec<Check> {
     let (mut checks, of_cluster) =
-        futures::join!(check_cloud(context, request), check_cluster(context, request));
+        futures::join!(check_cloud(context, request, may_pin), check_cluster(context, request));
     checks.extend(of_cluster);
     checks
 }
 
-async fn check_cloud(context: Context<'_>, request: &Request) -> Vec<Check> {
+async fn check_cloud(context: Context<'_>, request: &Request, may_pin: Option<bool>) -> Vec<Check> {
     let cloud = context.cloud;
     let (tags, groups) = match cloud.groups(GroupQuery::OwnedBy(&request.cluster)).await {
         Ok(owned) => check_tags(request, owned),
@@ -70,6 +71,7 @@ async fn check_cloud(context: Context<'_>, request: &Request) -> Vec<Check> {
         let failure = cloud.launch_failure(name, context.now()).await;
         checks.push(check_read("activities", failure, "autoscaling:DescribeScalingActivities"));
     }
+    checks.extend(check_going_back(context, request, &groups, may_pin).await);
     let balancers = read_balancers(context, &request.cluster).await;
     checks.push(check_read("load balancers", balancers, "elasticloadbalancing:Describe*"));
     if !request.alarms.is_empty() {
@@ -95,6 +97,39 @@ fn check_tags(request: &Request, owned: Vec<Group>) -> (Check, Vec<Group>) {
         }
         Err(error) => (Check::of_error(NAME, &error, &fix), Vec::new()),
     }
+}
+
+/// It fails only for a request that counts on it.
+async fn check_going_back(
+    context: Context<'_>,
+    request: &Request,
+    groups: &[Group],
+    may_pin: Option<bool>,
+) -> Option<Check> {
+    const NAME: &str = "going back";
+    for group in groups {
+        let right = match may_pin {
+            Some(true) => continue,
+            Some(false) => "ec2:RunInstances".to_owned(),
+            None => match context.cloud.launchable(&group.trial(&group.source, None)).await {
+                Ok(Launchable::Denied(right)) => right,
+                Ok(_) => continue,
+                Err(error) => return Some(Check::of_error(NAME, &error, "Try again")),
+            },
+        };
+        let why = NoWayBack::Denied(right);
+        let (detail, fix) = (
+            format!("unavailable for group {}: {}", group.name, render::no_way_back(&why)),
+            render::way_to_go_back(&why),
+        );
+        let is_needed = request.has_any(|it| it.on_failure == OnFailure::RollBack);
+        return Some(if is_needed {
+            Check::fail(NAME, detail, fix)
+        } else {
+            Check::pass(NAME, format!("{detail}. {fix}"))
+        });
+    }
+    (!groups.is_empty()).then(|| Check::pass(NAME, "the rights are there"))
 }
 
 fn check_read<T>(what: &str, result: Result<T>, action: &str) -> Check {

@@ -3,6 +3,7 @@
 use super::prelude::*;
 use super::restore::note_lost_journal;
 use super::survey::read_owned_groups;
+use crate::decide::back::versions;
 use crate::decide::balancers::search;
 use crate::decide::preflight::enrol::Found;
 use crate::decide::preflight::{
@@ -42,6 +43,7 @@ async fn examine_groups(run: &mut Runner<'_>, options: &Options, has_debris: boo
     let history = &run.executor.history.clone();
     let found = &Found { groups, versions, facts: &facts, history, options, asked_at, now };
     ask!(run, enrol::enrol_groups(found)).await?;
+    ask!(run, versions::weigh_versions(groups, options)).await?;
 
     if run.views().iter().any(|view| view.to_replace() > 0) {
         run.decide(|_, _, out| out.notices = alarms).await?;
@@ -78,6 +80,34 @@ pub(super) fn look_for_lost_journal(run: &mut Runner<'_>) {
 pub fn select_groups(request: &Request, owned: &[Group]) -> Result<Vec<Group>> {
     selection::select(request, owned.iter(), &mut Decision::default())
         .map_err(|mistake| render::bad_input(&mistake, &request.cluster))
+}
+
+pub struct Wanted {
+    /// What the group would launch without our pin.
+    pub target: Target,
+    /// In words, the failed version that someone has written over our pin.
+    pub relapse: Option<String>,
+}
+
+/// For the triggers, to which a pin is no change.
+pub async fn wanted_targets(
+    context: Context<'_>,
+    groups: &[Group],
+) -> Result<BTreeMap<GroupName, Wanted>> {
+    let (executor, roll) = Executor::load(context).await?;
+    let history = executor.history;
+    let free: Vec<_> = groups.iter().map(|it| versions::unpinned(it, &history)).collect();
+    let mut targets = resolve_targets(context.cloud, &free).await?;
+    let wanted = groups.iter().filter_map(|group| {
+        let target = targets.remove(&group.name)?;
+        // A roll records its pin before it makes it.
+        let record = roll.as_ref().and_then(|it| it.groups.get(&group.name));
+        let memory = history.versions.get(&group.name).filter(|_| record.is_none());
+        let is_relapse = memory.is_some_and(|it| it.has_relapsed(group, &target));
+        let relapse = is_relapse.then(|| render::target(&target));
+        Some((group.name.clone(), Wanted { target, relapse }))
+    });
+    Ok(wanted.collect())
 }
 
 /// What each group would launch today.

@@ -5,7 +5,7 @@ use super::drain::cordon_and_drain;
 use super::hooks::ask_hooks;
 use super::nodes::{apply_marks, find_more_balancers, mark_nodes, rejoin_balancers};
 use super::prelude::*;
-use super::survey::{read_groups, read_nodes, read_owned_groups};
+use super::survey::{read_groups, read_nodes, read_owned_groups, survey};
 use super::terminate::terminate_emptied;
 use crate::decide::marks::patch::Wanted;
 use crate::decide::preflight::lost_journal;
@@ -39,6 +39,9 @@ pub async fn restore(context: Context<'_>, mut payload: Payload) -> Result<Paylo
         let groups = lost_journal::groups_at_risk(&run.input());
         note_lost_journal(run, groups);
     }
+    if payload.caught.is_none() && !payload.options.restore_only && goes_back(run).await? {
+        return Ok(Payload { next: Next::ScaleUp, wait_seconds: 0, ..payload });
+    }
     match put_back(run, payload.caught.as_ref()).await {
         Ok(Some(report)) => Ok(payload.finish(report)),
         Ok(None) => {
@@ -53,6 +56,18 @@ pub async fn restore(context: Context<'_>, mut payload: Payload) -> Result<Paylo
             run.close(Step::Restore, Err(error)).await.map(|()| payload)
         }
     }
+}
+
+/// Whether the roll goes on, now backwards. It may have turned in a step whose reply was lost.
+async fn goes_back(run: &mut Runner<'_>) -> Result<bool> {
+    if back::has_suspect(&run.roll) {
+        survey(run).await?;
+        if ask!(run, back::turn_back()).await? {
+            run.roll.waits.clear();
+            run.close(Step::Restore, Ok(())).await?;
+        }
+    }
+    Ok(run.roll.failure.is_some() && run.roll.phase.ending().is_none())
 }
 
 /// Nodes carry their own record, so their marks can still be undone. The rest is unknown.
@@ -110,6 +125,9 @@ async fn give_back(run: &mut Runner<'_>) -> Result<()> {
         recovery::forget_recovered(&mut run.roll);
         return Ok(());
     }
+    if decide!(run, hooks::are_overdue()).await? {
+        return ask_hooks(run).await;
+    }
     hold_levels(run).await?;
     validate(run).await?;
     cordon_and_drain(run).await?;
@@ -166,7 +184,8 @@ pub(super) async fn stray_nodes(run: &mut Runner<'_>) -> Result<Vec<NodeName>> {
     if run.observed.nodes.all().next().is_none() {
         read_nodes(run).await?;
     }
-    ask!(run, restore::strays()).await
+    let history = &run.executor.history.clone();
+    ask!(run, restore::strays(history)).await
 }
 
 async fn release(run: &mut Runner<'_>) -> Result<Report> {

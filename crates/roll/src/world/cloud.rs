@@ -12,6 +12,8 @@ pub trait Cloud {
     async fn instances(&self, query: InstanceQuery<'_>) -> Result<Vec<InstanceFacts>>;
     /// The version that a launch would use now. `None` if the template or version is gone.
     async fn template_version(&self, template: &TemplateRef) -> Result<Option<TemplateVersion>>;
+    /// Whether the caller could point a group at it, and an instance would then launch.
+    async fn launchable(&self, trial: &Trial) -> Result<Launchable>;
     /// The id of an instance refresh that has not ended.
     async fn running_refresh(&self, group: &GroupName) -> Result<Option<String>>;
     /// The message of the latest activity since then that failed or was cancelled.

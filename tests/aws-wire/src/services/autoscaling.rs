@@ -1,10 +1,9 @@
 //! Auto Scaling's calls.
 
 mod shapes;
+mod sources;
 
-use aws_model::{
-    Account, ApiError, Group, GroupUpdate, LaunchRequest, LaunchSource, Tag, TemplateRef, Version,
-};
+use aws_model::{Account, ApiError, Group, GroupUpdate, LaunchRequest, Tag};
 
 use crate::{
     request::AwsRequest,
@@ -48,6 +47,14 @@ fn describe(account: &mut Account, request: &AwsRequest) -> Result<String, ApiEr
             });
             (members("AutoScalingInstances", instances), page.next_token)
         }
+        "DescribeLaunchConfigurations" => {
+            let names = request.list("LaunchConfigurationNames.member");
+            let found = account.configurations.iter().filter(|(name, _)| names.contains(name));
+            let fields = |(name, image)| {
+                [text("LaunchConfigurationName", name), text("ImageId", image)].concat()
+            };
+            (members("LaunchConfigurations", found.map(fields)), None)
+        }
         "DescribeScalingActivities" => {
             let page = account.describe_scaling_activities(request.required(GROUP)?, &paging)?;
             (members("Activities", page.items.iter().map(shapes::activity)), page.next_token)
@@ -83,7 +90,7 @@ fn write(account: &mut Account, request: &AwsRequest) -> Result<(), ApiError> {
                 max: request.parsed("MaxSize")?,
                 desired: request.parsed("DesiredCapacity")?,
                 new_instances_protected: request.parsed("NewInstancesProtectedFromScaleIn")?,
-                source: new_template(account, request)?.map(LaunchSource::Template),
+                source: sources::new_source(account, request)?,
             };
             account.update_auto_scaling_group(group?, update)
         }
@@ -96,20 +103,6 @@ fn write(account: &mut Account, request: &AwsRequest) -> Result<(), ApiError> {
         "CreateOrUpdateTags" | "DeleteTags" => change_tags(account, request),
         _ => Err(request.unsupported()),
     }
-}
-
-fn new_template(account: &Account, request: &AwsRequest) -> Result<Option<TemplateRef>, ApiError> {
-    let named = request
-        .get("LaunchTemplate.LaunchTemplateId")
-        .or(request.get("LaunchTemplate.LaunchTemplateName"));
-    let Some(named) = named else { return Ok(None) };
-    let template =
-        account.launch_template(named).map_err(|error| ApiError::validation(error.message))?;
-    Ok(Some(TemplateRef {
-        id: template.id.clone(),
-        name: template.name.clone(),
-        version: request.parsed("LaunchTemplate.Version")?.unwrap_or(Version::Default),
-    }))
 }
 
 fn change_tags(account: &mut Account, request: &AwsRequest) -> Result<(), ApiError> {

@@ -58,6 +58,16 @@ pub fn answer(account: &mut Account, request: &AwsRequest) -> Result<String, Api
             let version = account.create_launch_template_version(template, &image)?;
             Ok(node("launchTemplateVersion", &[version_fields(&version)]))
         }
+        "RunInstances" if !request.is_write() => Err(ApiError::new(
+            412,
+            "DryRunOperation",
+            "Request would have succeeded, but DryRun flag is set.",
+        )),
+        "DescribeImages" => {
+            let mut images = request.list("Filter.1.Value");
+            images.retain(|it| !account.deregistered_images.contains(it));
+            Ok(items("imagesSet", images.iter().map(|it| text("imageId", it))))
+        }
         "ModifyLaunchTemplate" => {
             let default: Version = request.required("SetDefaultVersion")?.parse()?;
             let template = account.modify_launch_template(template?, default)?;

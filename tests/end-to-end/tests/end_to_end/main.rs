@@ -15,6 +15,7 @@ mod demo;
 mod drop_in;
 mod faults;
 mod fit;
+mod going_back;
 mod hooks;
 mod interference;
 mod operators;

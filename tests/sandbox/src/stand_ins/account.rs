@@ -57,7 +57,12 @@ impl StandIns {
     }
 
     fn machine(&self, instance: &Instance) -> Machine {
-        let image = self.state().images.get(&instance.image).copied().unwrap_or_default();
+        let image = self
+            .state()
+            .images
+            .get(&instance.image)
+            .copied()
+            .unwrap_or_else(|| super::Image::named(&instance.image));
         Machine {
             instance: instance.id.clone(),
             node: node_name(&instance.id),

@@ -39,6 +39,19 @@ pub enum Image {
     LittleRoom,
 }
 
+impl Image {
+    /// So that a user can publish a bad one with the `aws` command. Any other is good.
+    pub(super) fn named(id: &str) -> Self {
+        match id {
+            "ami-never-joins" => Self::NeverJoins,
+            "ami-pods-crash" => Self::PodsCrash,
+            "ami-pods-unready" => Self::PodsUnready,
+            "ami-fails-late" => Self::PodsFailLate,
+            _ => Self::Good,
+        }
+    }
+}
+
 /// An instance, as its kubelet knows it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Machine {

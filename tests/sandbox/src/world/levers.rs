@@ -47,6 +47,11 @@ impl World {
         ami
     }
 
+    /// Instances that are launched from now on behave so.
+    pub fn redefine_image(&self, ami: &str, image: Image) {
+        self.stand_ins.state().images.insert(ami.to_owned(), image);
+    }
+
     /// Creates a workload without waiting for its pods. A Rollout needs one in the builder too.
     pub fn add_workload(&self, workload: &Workload) -> Result<()> {
         let kubernetes = self.kubernetes();

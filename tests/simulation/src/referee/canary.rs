@@ -31,6 +31,10 @@ impl Canary {
     fn watch(&mut self, view: View<'_>, group: &str, away: &BTreeMap<usize, Away>) {
         let now = view.account.now();
         self.has_passed |= self.healthy_since.is_some_and(|since| since + self.bake_time <= now);
+        // Its owner's change may have mended it, between two looks of ours.
+        let changes = self.moved.keys().map(|index| view.cluster.apps[*index].disturbed_at);
+        self.has_passed |=
+            changes.min().is_some_and(|at| at > Timestamp::MIN && at + self.bake_time <= now);
         let is_healthy = self.moved.iter().all(|(index, before)| {
             let app = &view.cluster.apps[*index];
             let is_away = away
@@ -75,6 +79,7 @@ impl Referee {
             })
         };
         caller.terms.of(group).canary > 0
+            && !self.has_gone_back(caller, group)
             && self.open_since.is_some_and(is_plain)
             && view.cluster.disturbed_at == Timestamp::MIN
             && !self.has_amnesia
@@ -106,7 +111,10 @@ impl Referee {
         let is_new = |it: &Instance| {
             view.fleet.machines.get(&it.id).is_none_or(|it| Some(it.launched_at) > self.acted_since)
         };
-        let is_good = view.node_of(&instance.id).is_some_and(|it| it.is_alive) && !is_new(instance);
+        let is_good = view
+            .node_of(&instance.id)
+            .is_some_and(|it| it.is_alive && !self.may_have_failed(view, &it.node.name))
+            && !is_new(instance);
         let has_new = view.account.group(group).is_some_and(|it| it.live().any(|it| is_new(it)));
         // A group that was over its size has old nodes to spare.
         let old =

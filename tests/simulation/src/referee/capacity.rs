@@ -194,7 +194,10 @@ impl Referee {
         let extra = |group: &Group| {
             let book = self.books.get(&group.name);
             book.map_or(0, |book| {
-                group.desired.saturating_sub(book.high + terms.of(&group.name).spare_nodes)
+                let settings = terms.of(&group.name);
+                group.desired.saturating_sub(
+                    book.high + settings.spare_nodes + u32::from(settings.keep_failed_node),
+                )
             })
         };
         let total: u32 = view.account.groups().map(extra).sum();

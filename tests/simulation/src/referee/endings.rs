@@ -85,6 +85,7 @@ impl Referee {
 
     fn take_notes(&mut self, report: &Report) {
         self.hear_losses(report);
+        self.has_seen_failure |= report.groups.iter().any(|it| it.suspect);
         if report.exit_code != EXIT_NEEDS_RESTORE {
             self.notes_were_cut |= report.omitted > 0 && !report.left_behind.is_empty();
             for note in &report.left_behind {

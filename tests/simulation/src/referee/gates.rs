@@ -59,7 +59,12 @@ impl Referee {
         // A drain may have been journalled in time, by a step that then failed.
         let is_late = self.stumbled_at.is_some_and(|at| now < at + MUDDLE) || self.refused_a_mark;
         let is_dud = view.fleet.machines[&instance.id].launched_at > Timestamp::MIN;
-        if !is_first || is_late || is_dud || caller.step != Step::CordonAndDrain {
+        if !is_first
+            || is_late
+            || is_dud
+            || self.going_back.contains(&caller.run)
+            || caller.step != Step::CordonAndDrain
+        {
             return;
         }
         let has_alarm = !caller.terms.request.alarms.is_empty()

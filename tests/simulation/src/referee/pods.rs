@@ -151,7 +151,8 @@ impl Referee {
         let blocks = OPT_OUTS.iter().any(|key| spec.annotations.contains_key(*key))
             || (spec.kind == Kind::Bare && !settings.evict_bare_pods)
             || (spec.empty_dir && !settings.delete_empty_dir_data);
-        if evicted.forced && !is_forcing {
+        let is_rescue = !evicted.was_ready && self.may_have_failed(view, &node);
+        if evicted.forced && !is_forcing && !is_rescue {
             return self.blow("promise 3: a pod was deleted past its budget", pod);
         }
         if spec.stays_on_its_node() || (blocks && evicted.was_ready && !is_forcing) {

@@ -90,7 +90,10 @@ impl Referee {
                 self.books.values().all(|it| !it.is_adopted && it.disturbed_at + READ_LAG < since)
             });
         if is_cordon && is_calm && !self.cordons.contains_key(&machine.node) {
-            self.check_order(view, caller, instance);
+            // A trigger passes over a group whose target has failed, and `rollBack` over others too.
+            if !self.has_seen_failure && !caller.terms.request.roll_back {
+                self.check_order(view, caller, instance);
+            }
             self.check_pause(view, caller, instance);
         }
     }

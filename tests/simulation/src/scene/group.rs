@@ -47,7 +47,7 @@ pub struct GroupSpec {
     ages: Vec<SignedDuration>,
     min: u32,
     max: Option<u32>,
-    launch: Launch,
+    pub(crate) launch: Launch,
     tags: Labels,
     suspended: Vec<String>,
     protects_new: bool,

@@ -40,6 +40,9 @@ impl RequestSpec {
         only_instances => "onlyInstances",
         replace_all => "replaceAll",
         dry_run => "dryRun",
+        roll_back => "rollBack",
+        on_failure => "onFailure",
+        keep_failed_node => "keepFailedNode",
         max_surge => "maxSurge",
         max_unavailable => "maxUnavailable",
         max_total_surge => "maxTotalSurge",
@@ -80,6 +83,11 @@ impl RequestSpec {
     /// As with `--take-over`.
     pub fn take_over(self) -> Self {
         self.options(|options| options.take_over = true)
+    }
+
+    /// As by the template trigger or the schedule.
+    pub fn triggered(self) -> Self {
+        self.options(|options| options.triggered = true)
     }
 
     /// As `noderoll restore`.

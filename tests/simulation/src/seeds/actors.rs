@@ -42,6 +42,7 @@ actors! {
     "actor: quota error" => exceed_quota,
     "actor: dud instances" => launch_duds,
     "actor: new template version" => publish_image,
+    "actor: owner's version applied again" => apply_owners_version,
     "actor: deleted group" => delete_group,
     "actor: manual uncordon" => uncordon,
     "actor: marks on a node" => mark_node,
@@ -237,6 +238,11 @@ fn launch_duds(world: &mut World, cue: &mut Cue) -> Option<()> {
 
 fn publish_image(world: &mut World, cue: &mut Cue) -> Option<()> {
     world.publish_image(&cue.group, Image::Good);
+    Some(())
+}
+
+fn apply_owners_version(world: &mut World, cue: &mut Cue) -> Option<()> {
+    world.apply_owners_version(&cue.group);
     Some(())
 }
 

@@ -37,6 +37,7 @@ pub(super) struct Story {
     pub has_surge: bool,
     /// Until things calm down, a hook may fail or keep a node waiting past its timeout.
     pub has_moody_hooks: bool,
+    pub goes_back: bool,
     pub is_first_request_plain: bool,
     /// More instances than desired, or zones that AWS is about to rebalance.
     starts_unsettled: bool,
@@ -81,6 +82,7 @@ impl Story {
             pinned: Vec::new(),
             has_surge: true,
             has_moody_hooks: false,
+            goes_back: chance(rng, 12),
             is_first_request_plain: true,
             starts_unsettled: false,
         };
@@ -152,7 +154,11 @@ impl Story {
             _ => spec,
         };
         let late = seconds(rng.i64(5..=30));
-        let image = match rng.u32(..70) {
+        let image = match if self.goes_back && rng.bool() {
+            pick(rng, &[0, 1, 2, 7, 8, 9, 9, 10])
+        } else {
+            rng.u32(..70)
+        } {
             0 => Image::NeverJoins,
             1 => Image::PodsCrash,
             2 => Image::NewerKubelet,
@@ -267,6 +273,12 @@ impl Story {
             spec = spec.alarms([ALARM]);
             self.scene.alarms.push(ALARM.to_owned());
         }
+        // A request that counts on going back does not start where it cannot.
+        self.goes_back &= self.scene.groups.iter().all(|it| it.launch != Launch::SsmImage);
+        if self.goes_back {
+            spec = spec.on_failure("rollBack");
+        }
+        spec = spec.keep_failed_node(chance(rng, 15));
         self.request = spec.clone();
         let variant = rng.u32(..60);
         self.is_first_request_plain = variant > 4 && variant != 11;

@@ -5,12 +5,12 @@ mod translate;
 use async_trait::async_trait;
 use aws_model::{
     Account, ActivityStatus, AlarmKind, AlarmState, ApiError, BalancerKind, Filter, GroupUpdate,
-    LaunchRequest, Owner, Page, Paging, VPC,
+    LaunchRequest, LaunchSource, Owner, Page, Paging, VPC,
 };
 use jiff::Timestamp;
 use roll::model::{
-    Alarm, Balancer, BalancerTarget, Group, GroupName, InstanceFacts, InstanceId, ListedBalancer,
-    TemplateRef, TemplateVersion, Zone,
+    Alarm, Balancer, BalancerTarget, Group, GroupName, InstanceFacts, InstanceId, Launchable,
+    ListedBalancer, Source, TemplateRef, TemplateVersion, Trial, Zone,
 };
 use roll::{Cloud, Error, GroupChange, GroupQuery, InstanceQuery, Result, Termination};
 
@@ -74,7 +74,36 @@ fn apply(account: &mut Account, group: &str, change: GroupChange) -> Answer<()> 
         GroupChange::Suspend(process) => account.suspend_processes(group, &[process]),
         GroupChange::Resume(process) => account.resume_processes(group, &[process]),
         GroupChange::DeleteTags(keys) => account.delete_tags(group, &keys),
+        GroupChange::Launches(swaps) => {
+            let Some(found) = account.group(group) else { return Ok(()) };
+            let source =
+                source_of(account, &found.source, &translate::group(found).swapped(&swaps))?;
+            account.update_auto_scaling_group(group, GroupUpdate { source: Some(source), ..update })
+        }
     }
+}
+
+/// `before`, with the templates or the configuration that `wanted` names.
+fn source_of(account: &Account, before: &LaunchSource, wanted: &Group) -> Answer<LaunchSource> {
+    let template = |it: &TemplateRef| -> Answer<_> {
+        Ok(aws_model::TemplateRef {
+            id: it.id.clone(),
+            name: it.name.clone(),
+            version: it.version.parse()?,
+        })
+    };
+    Ok(match (before.clone(), &wanted.source) {
+        (_, Source::Configuration(name)) => account.launch_configuration(name)?,
+        (LaunchSource::Mixed(mut policy), Source::Template(base)) => {
+            policy.template = template(base)?;
+            for (entry, wanted) in policy.overrides.iter_mut().zip(&wanted.overrides) {
+                entry.template = wanted.template.as_ref().map(template).transpose()?;
+            }
+            LaunchSource::Mixed(policy)
+        }
+        (_, Source::Template(base)) => LaunchSource::Template(template(base)?),
+        (before, Source::Unknown) => before,
+    })
 }
 
 #[async_trait(?Send)]
@@ -132,12 +161,44 @@ impl Cloud for Process {
             let is_alias = found.image.starts_with("resolve:ssm:");
             Ok(Some(TemplateVersion {
                 ssm_image: is_alias.then(|| account.resolve_image(&found.image)).transpose()?,
+                image_floats: is_alias,
+                digest: found.image,
                 id: found.template_id,
                 name: found.template_name,
                 number: found.number,
             }))
         };
         self.aws(ReadAws("template_version"), describe).await
+    }
+
+    async fn launchable(&self, trial: &Trial) -> Result<Launchable> {
+        self.mention(trial);
+        let source = trial.source.clone();
+        let try_launch = move |account: &mut Account| {
+            let image = match &source {
+                Source::Template(it) => {
+                    let version = it.version.parse()?;
+                    account
+                        .launch_template(&it.id)
+                        .and_then(|it| it.version(version))
+                        .ok()
+                        .map(|it| it.image)
+                }
+                Source::Configuration(name) => account.configurations.get(name).cloned(),
+                Source::Unknown => None,
+            };
+            Ok(match image {
+                None => Launchable::Gone,
+                Some(image) if account.deregistered_images.contains(&image) => {
+                    Launchable::ImageGone(image)
+                }
+                Some(_) => Launchable::Yes,
+            })
+        };
+        match self.aws(ReadAws("launchable"), try_launch).await {
+            Err(Error::Denied { .. }) => Ok(Launchable::Denied("ec2:RunInstances".to_owned())),
+            other => other,
+        }
     }
 
     async fn running_refresh(&self, group: &GroupName) -> Result<Option<String>> {

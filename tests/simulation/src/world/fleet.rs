@@ -32,6 +32,7 @@ pub(crate) struct Fleet {
 pub(crate) struct Machine {
     pub group: String,
     pub node: NodeName,
+    pub ami: String,
     /// `Timestamp::MIN` for one that was there from the start, as is `in_service_at`.
     pub launched_at: Timestamp,
     pub in_service_at: Option<Timestamp>,
@@ -106,8 +107,13 @@ impl World {
         *born += 1;
         let node = NodeName::new(format!("{group}-{born}"));
         fleet.instances.insert(node.clone(), instance.id.clone());
-        let machine =
-            Machine { group: group.clone(), node: node.clone(), launched_at, in_service_at };
+        let machine = Machine {
+            ami: instance.image.clone(),
+            group: group.clone(),
+            node: node.clone(),
+            launched_at,
+            in_service_at,
+        };
         fleet.machines.insert(instance.id.clone(), machine);
 
         let spec = fleet.specs.entry(group.clone()).or_insert_with(|| crate::group(group));

@@ -122,7 +122,9 @@ impl World {
         self.note(|| format!("{group} now launches {ami} ({image:?})"));
         self.referee.version_published();
         self.fleet.images.insert(ami.clone(), image);
-        let mut source = self.group(group).source.clone();
+        // The owner goes by their own files, which know of no pin.
+        let chosen = self.referee.chosen_source(self.group(group)).clone();
+        let mut source = chosen.clone();
         match &mut source {
             LaunchSource::Configuration { name, image } => {
                 *name = format!("{group}-{ami}");
@@ -134,7 +136,17 @@ impl World {
                 self.publish_version(own.unwrap_or(&mut policy.template), &ami);
             }
         }
-        self.account.edit_group(group, |group| group.source = source);
+        if source != chosen {
+            self.account.edit_group(group, |group| group.source = source);
+        }
+    }
+
+    /// As `terraform apply` does: the group gets the version that its owner has chosen, over any pin.
+    pub fn apply_owners_version(&mut self, group: &str) {
+        let chosen = self.referee.chosen_source(self.group(group)).clone();
+        self.note(|| format!("{group} is set to {chosen:?} again"));
+        self.referee.version_published();
+        self.account.edit_group(group, |group| group.source = chosen);
     }
 
     fn publish_version(&mut self, template: &mut TemplateRef, ami: &str) {

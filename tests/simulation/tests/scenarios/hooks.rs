@@ -3,7 +3,7 @@
 use roll::Outcome;
 use roll::model::HookAnswer::{Fail, Proceed, Wait};
 use serde_json::json;
-use simulation::{Call, Fault, RequestSpec, request, span};
+use simulation::{Call, Fault, RequestSpec, deployment, request, span};
 
 use crate::shop::{CART, OLD_NODES, shop, web};
 use crate::verdict::*;
@@ -99,6 +99,61 @@ fn a_drain_whose_spare_was_lost_during_the_hooks_wait_awaits_another() {
     assert!(world.cordons().iter().all(|(at, node)| {
         !OLD_NODES.contains(&node.as_str()) || *at > world.hook_calls()[0].at + span("1m")
     }));
+    assert_no_harm(&mut world);
+}
+
+#[test]
+fn restore_does_not_take_the_dead_node_that_a_hook_has_refused() {
+    let mut world = shop(web(3)).build();
+    world.answer_hooks(|_, _, _| Fail("it holds the only copy".to_owned()));
+    world.when(
+        |world| world.nodes_of("web").len() == 4,
+        |world| world.cluster_mut().make_unreachable("web-1"),
+    );
+
+    let report = world.roll(hooked("beforeDrain"));
+
+    assert_ended(&world, &report, Outcome::Failed, 1);
+    assert!(world.hook_calls().iter().any(|it| it.question.node.as_str() == "web-1"));
+    assert_eq!(world.termination_of("web-1"), None);
+}
+
+#[test]
+fn the_next_roll_asks_again_about_a_node_that_was_found_unusable() {
+    let mut world = shop(web(3)).build();
+    world.answer_hooks(|_, _, _| Fail("the driver is missing".to_owned()));
+    let request = hooked("nodeUsable").max_surge(0).max_unavailable(1).canary(0);
+
+    for _ in 0..2 {
+        let report = world.roll(request.clone());
+
+        assert_ended(&world, &report, Outcome::Failed, 1);
+        assert_a_note_names(&report.left_behind, &["has not passed its nodeUsable hook"]);
+        assert_eq!(world.outdated_nodes("web").len(), 2);
+    }
+}
+
+#[test]
+fn restore_waits_for_each_surplus_nodes_hook_as_long_as_it_may_take() {
+    let mut world = shop(web(2)).workload(deployment("shop/wide").replicas(12)).build();
+    let run = world.start(request().max_surge(2).canary(0));
+    world.run_until(|world| world.evictions().len() > 6);
+    world.kill(run);
+    world.answer_hooks(|world, _, question| {
+        let first = world.hook_calls().iter().find(|it| it.question == *question);
+        if first.is_some_and(|it| it.at + span("90m") < world.now()) {
+            Proceed
+        } else {
+            Wait(String::new())
+        }
+    });
+    let request =
+        hooked("beforeDrain").hook_timeout("2h").pause_between_nodes("1s").poll_interval("2m");
+
+    let report = world.roll(request.restore_only().take_over());
+
+    assert_ended(&world, &report, Outcome::Restored, 0);
+    assert!(took(&report) > span("3h"), "{report}");
     assert_no_harm(&mut world);
 }
 

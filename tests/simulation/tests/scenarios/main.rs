@@ -10,6 +10,7 @@ mod canary;
 mod cost;
 mod faults;
 mod finding;
+mod going_back;
 mod health;
 mod hooks;
 mod journal;

@@ -132,6 +132,20 @@ fn a_hook_that_fails_or_outlasts_its_timeout_ends_the_roll() {
 }
 
 #[test]
+fn a_hook_that_other_work_has_kept_from_being_asked_goes_first() {
+    table(
+        held,
+        |it| decide!(it, are_overdue()),
+        &[
+            (|_| {}, false),
+            (|it| wait(it).since = ago(70), true),
+            (|it| (wait(it).since, wait(it).answered_at) = (ago(600), Some(ago(69))), false),
+            (|it| (wait(it).since, wait(it).answered_at) = (ago(600), Some(ago(70))), true),
+        ],
+    );
+}
+
+#[test]
 fn a_hooks_words_are_cut_and_lose_their_control_characters() {
     let mut scene = held();
     answer(&mut scene, Wait(format!(" a\u{1b}[2J\n{}", "é".repeat(500))));

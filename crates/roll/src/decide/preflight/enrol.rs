@@ -43,9 +43,7 @@ pub fn enrol_groups(
         let is_left_out = groups.iter().all(|it| it.name != name);
         if let Some(record) = roll.groups.get_mut(&name).filter(|_| is_left_out) {
             // An earlier roll's group that this request leaves out is only put back.
-            record.cancel_drains(|_| true);
-            record.members.values_mut().for_each(|member| member.excluded |= !member.new);
-            record.enter(GroupPhase::Shrinking, now);
+            record.leave_out(now);
         }
     }
 
@@ -124,6 +122,7 @@ fn enrol_group(
 /// The group as found, with what an earlier roll had to leave.
 fn first_record(input: &Input, group: &Group, target: Target, history: &History) -> GroupRecord {
     let mut record = GroupRecord::new(target, group.desired, input.now());
+    record.memory = history.versions.get(&group.name).cloned().unwrap_or_default();
     record.settings.protected_new_before = group.protects_new_instances;
     record.zones_at_start = group.zones.iter().map(|zone| (zone.clone(), 0)).collect();
     for instance in &group.instances {
@@ -186,9 +185,15 @@ fn judge_members(
         let is_earlier = cut_off.is_some_and(|cut_off| {
             !member.new && launched_at.map_or(cut_off == now, |at| at <= cut_off)
         });
-        member.due = [(is_named, Due::Named), (is_old, Due::Age), (is_earlier, Due::All)]
-            .into_iter()
-            .find_map(|(is, due)| is.then_some(due));
+        let was_kept = member.due == Some(Due::Kept);
+        member.due = [
+            (was_kept, Due::Kept),
+            (is_named, Due::Named),
+            (is_old, Due::Age),
+            (is_earlier, Due::All),
+        ]
+        .into_iter()
+        .find_map(|(is, due)| is.then_some(due));
         member.image = facts.filter(|_| needs_image).map(|it| it.image.clone());
         let is_left_out = !request.only_instances.is_empty() && !is_named && !member.new;
         member.excluded = excluded.is_some() || is_left_out;

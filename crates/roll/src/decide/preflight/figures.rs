@@ -28,7 +28,8 @@ pub fn summarise(
     let request = input.request;
     let mut shares = Vec::new();
     for view in groups.iter().filter_map(|group| group_view(roll, input, &group.name)) {
-        let (group, share) = plan_group(request, &view, words);
+        let (mut group, share) = plan_group(request, &view, words);
+        group.repoints = !roll.groups[&view.name].swaps.is_empty();
         plan.nodes += group.nodes;
         plan.outdated += group.outdated;
         plan.peak_instances += group.peak_instances - share.surge;
@@ -53,7 +54,7 @@ pub fn summarise(
     }
     plan.peak_instances += peak_surge.min(request.max_total_surge);
     plan.groups_not_selected = (input.groups.len() - groups.len()) as u32;
-    plan.window_closed = request.closed_window(input.now()).is_some();
+    plan.window_closed = !request.roll_back && request.closed_window(input.now()).is_some();
     plan
 }
 
@@ -84,7 +85,7 @@ fn plan_group(
         nodes: going,
         surge: peak_instances - resting,
         seconds: u64::from(going.div_ceil(width)) * WAVE_SECONDS + pauses,
-        canary_seconds: (going > 0 && settings.canary > 0).then_some(bake),
+        canary_seconds: (going > 0 && settings.canary > 0 && !request.roll_back).then_some(bake),
     };
     let group = GroupPlan {
         name: view.name.clone(),
@@ -96,6 +97,7 @@ fn plan_group(
         surge,
         peak_instances,
         settings: request.unusual_settings(&view.name),
+        repoints: false,
         replace,
     };
     (group, share)

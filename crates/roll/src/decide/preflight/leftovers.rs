@@ -9,8 +9,15 @@ const PREDECESSOR_SUSPENDS: [&str; 2] = ["Launch", "ReplaceUnhealthy"];
 
 /// Each part counts only if nobody has changed it since.
 fn unchanged(leftover: &Leftover, group: &Group) -> Leftover {
-    let Leftover { surplus, lifted_max, zones_at_start } = leftover.clone();
+    let Leftover { unchecked, surplus, lifted_max, zones_at_start, kept_node } = leftover.clone();
+    let is_live =
+        |id: &InstanceId| group.instances.iter().any(|it| it.id == *id && it.state.is_live());
     Leftover {
+        kept_node: kept_node.filter(is_live),
+        unchecked: unchecked
+            .into_iter()
+            .filter(|id| group.instances.iter().any(|it| it.id == *id && it.state.is_live()))
+            .collect(),
         surplus: surplus.filter(|it| it.desired == group.desired),
         lifted_max: lifted_max.filter(|it| it.written.contains(&group.max)),
         zones_at_start: zones_at_start.filter(|_| group.suspended.contains(REBALANCE)),
@@ -27,9 +34,16 @@ pub fn still_left(history: &History, groups: &Groups) -> Vec<(GroupName, Leftove
 }
 
 pub fn take_over(record: &mut GroupRecord, leftover: &Leftover, group: &Group) {
-    let Leftover { surplus, lifted_max, zones_at_start } = unchanged(leftover, group);
+    let Leftover { unchecked, surplus, lifted_max, zones_at_start, kept_node } =
+        unchanged(leftover, group);
+    kept_node.into_iter().for_each(|it| record.member(&it).release());
     if let Some(surplus) = surplus {
         record.capacity.baseline = surplus.baseline.max(group.min);
+    }
+    for id in unchecked {
+        let since = record.progress_at;
+        let member = record.member(&id);
+        (member.new, member.phase) = (true, NodePhase::Starting { since });
     }
     record.settings.lifted_max = lifted_max;
     if let Some(zones) = zones_at_start {

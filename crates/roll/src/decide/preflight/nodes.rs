@@ -62,6 +62,15 @@ fn check_nodes(
         let mut skipped = None;
         for (subject, concern) in blockers {
             match (settings.on_blocked, concern) {
+                // Its sick fellow is about to get a good node.
+                (
+                    _,
+                    Concern::Blocks(Block::NeededForMajority { .. } | Block::BehindSickMember(_)),
+                ) if instance.has_failed_version => {}
+                // One pod must not keep the group from being pinned.
+                (OnBlocked::Fail, concern) if roll.goes_back => {
+                    skipped = Some(Box::new((subject, concern)))
+                }
                 (OnBlocked::Skip, concern) => skipped = Some(Box::new((subject, concern))),
                 (OnBlocked::Force, Concern::Blocks(block)) if block != Block::Spread => {
                     warnings.push((subject, Concern::Forced(block)))

@@ -30,7 +30,8 @@ pub fn permissions(request: &Request) -> Vec<Permission> {
         all.extend([right("get", "apps", resource), right("list", "apps", resource)]);
     }
     let surges_workloads = request.has_any(|it| it.surge_workloads);
-    if request.has_any(|it| it.on_blocked == OnBlocked::Force) {
+    let goes_back = request.roll_back || request.has_any(|it| it.on_failure == OnFailure::RollBack);
+    if goes_back || request.has_any(|it| it.on_blocked == OnBlocked::Force) {
         all.push(right("delete", "", "pods"));
     }
     if surges_workloads {

@@ -102,7 +102,10 @@ fn undoing(record: &GroupRecord, group: &Group, view: &GroupView) -> (Vec<GroupC
     let settings = &record.settings;
     let size = view.expected.max(view.live());
     let mut changes = Vec::new();
-    let mut leftover = Leftover::default();
+    let mut leftover = Leftover { kept_node: record.kept_node().cloned(), ..Leftover::default() };
+    let is_unchecked =
+        |id: &&InstanceId| record.present(id).is_some_and(|it| it.hooks.wait.is_some());
+    leftover.unchecked.extend(view.instances.iter().map(|it| &it.id).filter(is_unchecked).cloned());
     if view.expected > view.baseline {
         leftover.surplus = Some(Surplus { baseline: view.baseline, desired: view.expected });
     }

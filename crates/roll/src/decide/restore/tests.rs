@@ -182,7 +182,7 @@ fn a_marked_node_is_a_stray_if_no_group_accounts_for_it_and_it_is_not_dying() {
     };
     table(
         base,
-        |it| names(ask!(it, strays())),
+        |it| names(ask!(it, strays(&History::default()))),
         &[
             (|_| {}, ""),
             (|it| it.roll.groups.clear(), "web-1"),

@@ -33,7 +33,12 @@ fn the_lock_is_open_unless_another_roll_is_still_heard_from() {
 fn a_roll_waits_until_readings_show_what_the_last_one_put_back() {
     for (ended, expected) in [(ago(10), None), (ago(3), Some(7)), (ago(-60), Some(10))] {
         let mut report = Report::new("last", "prod", Outcome::Rolled, String::new(), ended);
-        report.groups.push(GroupReport { name: web(), outdated: 1, replaced: 1 });
+        report.groups.push(GroupReport {
+            name: web(),
+            outdated: 1,
+            replaced: 1,
+            ..GroupReport::default()
+        });
         let history = History { last_report: Some(report), ..History::default() };
         assert_eq!(
             judge_lock(&payload(), None, &history, NOW),

@@ -21,6 +21,8 @@ fn configuration(name: &str) -> Source {
 fn target(source: Source, overrides: Vec<Override>) -> Target {
     let group = Group { source, overrides, ..Group::default() };
     let version = |template: &TemplateRef| TemplateVersion {
+        image_floats: false,
+        digest: String::new(),
         id: template.id.clone(),
         name: template.name.clone(),
         number: template.version.parse().unwrap_or(7),

@@ -54,7 +54,9 @@ pub fn await_nodes(
         // Only an extra for the zones is missing.
         roll.group(&view.name).enter(GroupPhase::Shrinking, now);
     } else {
-        roll.group(&view.name).new_nodes_at_fault = view.count(InstanceView::is_booting) > 0;
+        if view.count(InstanceView::is_booting) > 0 {
+            roll.group(&view.name).blame_new_nodes();
+        }
         let (subject, why) =
             waiting.into_iter().next().unwrap_or((view.subject(), Reason::TotalSurge));
         out.end(Cause::NoUsableNode { group: view.name.clone(), timeout, subject, why });
@@ -73,7 +75,10 @@ fn has_other_deadline(roll: &Roll, input: &Input, view: &GroupView) -> bool {
         || view.count(|it| awaits_hook(record, it)) > 0
         || is_held_for_now(roll, input, view)
         || record.canary.phase.bake_until().is_some()
-        || roll.disruptions.iter().any(|it| it.troubled || it.awaited_by.contains(&view.name))
+        || roll
+            .disruptions
+            .iter()
+            .any(|it| it.troubled || (it.awaited_by.contains(&view.name) && !it.stranded))
         || has_too_many_away(roll, view)
 }
 

@@ -26,6 +26,7 @@ pub enum Cause {
     NodeBlocked { group: GroupName, node: NodeName, problem: Incident },
     HookFailed { group: GroupName, node: NodeName, problem: Incident },
     TooManyBalancers,
+    TargetChanged(GroupName),
     Refresh { group: GroupName, id: String },
     NotRecovered { workload: WorkloadId, timeout: SignedDuration, why: Reason },
 }

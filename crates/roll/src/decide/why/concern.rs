@@ -2,9 +2,9 @@
 
 use super::{Block, Outdated, Subject};
 use crate::decide::fit::Obstacles;
-use crate::model::{ClusterSize, GroupName};
+use crate::model::{ClusterSize, GroupName, Source, Swap};
 use crate::request::KeyMatch;
-use crate::state::Leftover;
+use crate::state::{Leftover, Target};
 
 /// The plan's list that a concern goes in.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,6 +32,13 @@ pub enum Concern {
         nearest: Option<GroupName>,
     },
     LeftByEarlierRoll(Leftover),
+    TargetFailed(Target),
+    NoWayBack(NoWayBack),
+    /// With what keeps a pin that is due from being lifted.
+    Pinned(Vec<Swap>, Option<NoWayBack>),
+    PinLifts(Vec<Swap>),
+    WillPin(Vec<Swap>),
+    NotInLastRoll,
     OutOfService,
     RunsThisProcess,
     MissingTemplate,
@@ -68,6 +75,21 @@ pub enum Concern {
         has: u32,
     },
     WouldNotFit(Obstacles),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum NoWayBack {
+    NothingKnown,
+    SameVersion,
+    ImageFloats(Source),
+    Deleted(Source),
+    ImageGone(Source, String),
+    /// A group cannot have both a launch configuration and a mixed policy.
+    WouldDropPolicy(Source),
+    /// The right.
+    Denied(String),
+    /// The owner has changed the group's version since the failure.
+    Changed,
 }
 
 /// What would spare a one-replica workload its gap.

@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use super::{Concern, Outdated, Reason, Subject, Weight};
+use super::{Concern, NoWayBack, Outdated, Reason, Subject, Weight};
 use crate::model::{Error, GroupChange, GroupName, Hook, InstanceId, NodeName, PodId};
 
 /// For the report.
@@ -18,6 +18,7 @@ pub enum Incident {
         words: String,
         waited: Option<SignedDuration>,
     },
+    NoWayBack(NoWayBack),
     VolumeLost(NodeName),
     CutShort(NodeName),
     EndedWithNode(NodeName),

@@ -36,6 +36,7 @@ pub enum Reason {
     DaemonNotReady { name: String, trouble: String },
     DaemonAbsent(String),
     Unchecked,
+    FailedVersion,
     PodBlocks { pod: PodId, block: Block },
     NoPlace { pod: PodId, why: Obstacles },
     LocalVolume(VolumeId),

@@ -2,6 +2,8 @@
 
 use super::listing::*;
 use super::shortfalls::most_owed;
+use crate::decide::back::blame_failing_pods;
+use crate::decide::back::failing::doomed_nodes;
 use crate::decide::prelude::*;
 
 /// Its owner may want fewer by now. One that cannot be asked still wants them.
@@ -32,6 +34,7 @@ fn shows_no_change(own: &Disruption, budgets: &[Budget], now: Timestamp) -> bool
     let ready = own.ready_before.saturating_sub(own.missing);
     own.missing > 0
         && !own.troubled
+        && !own.stranded
         && !own.unplaced
         && !has_lasted(own.listed_at, TROUBLE_SHOWS, now)
         && budgets.iter().find(is_own).is_some_and(|it| it.current_healthy == ready)
@@ -56,6 +59,7 @@ pub fn recount_workloads(
     }
     workloads.owners.read_ids(input, unexplained.clone())?;
 
+    let doomed = doomed_nodes(roll, input);
     let mut disruptions = std::mem::take(&mut roll.disruptions);
     for it in disruptions.iter_mut().filter(|it| workloads.is_listed(&it.workload)) {
         let pods = workloads.pods(&it.workload);
@@ -64,6 +68,7 @@ pub fn recount_workloads(
             follow_owner(it, replicas, pods, now);
         }
         count_ready(roll, input, it, pods);
+        place_failures(roll, input, it, pods, &doomed);
     }
     roll.disruptions = disruptions;
     Ok(workloads)
@@ -127,6 +132,27 @@ fn count_ready(roll: &Roll, input: &Input, it: &mut Disruption, pods: &[Pod]) {
     }
 }
 
+/// Pods that fail on new nodes accuse them. Those on nodes of a failed version only await their turn.
+fn place_failures(
+    roll: &Roll,
+    input: &Input,
+    it: &mut Disruption,
+    pods: &[Pod],
+    doomed: &BTreeSet<NodeName>,
+) {
+    let failing =
+        it.replacements(pods).filter(|pod| it.is_awaited() && pod.is_failing(input.now()));
+    let nodes: Vec<_> = failing.filter_map(|pod| pod.node.as_ref()).collect();
+    it.fails_in = nodes
+        .iter()
+        .filter_map(|node| Some(new_instance_at(roll, input, node)?.0.clone()))
+        .collect();
+    it.stranded = !nodes.is_empty() && nodes.iter().all(|node| doomed.contains(*node));
+    if it.stranded {
+        (it.troubled, it.progress_at) = (false, input.now());
+    }
+}
+
 /// The longest of those of the groups that its pods left.
 fn timeout_of(input: &Input, it: &Disruption) -> SignedDuration {
     let timeouts = it.origins.iter().map(|it| input.request.of(&it.group).workload_timeout);
@@ -182,6 +208,7 @@ fn await_workload(
         let origins = it.origins.iter().map(|it| it.group.clone());
         groups.extend(origins.filter(|it| roll.groups.contains_key(it)));
         groups.iter().for_each(|group| roll.group(group).new_nodes_at_fault = true);
+        blame_failing_pods(roll);
         out.end(Cause::NotRecovered { workload, timeout, why: reason });
     }
 }

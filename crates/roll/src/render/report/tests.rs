@@ -15,7 +15,12 @@ fn a_failure_has_its_verdict_first_and_its_next_step_last() {
     let next_step = "Fix the pod that is not ready, and then put the rest back with \
                      `noderoll restore --cluster prod`.";
     let report = Report {
-        groups: vec![GroupReport { name: GroupName::new("web"), outdated: 11, replaced: 4 }],
+        groups: vec![GroupReport {
+            name: GroupName::new("web"),
+            outdated: 11,
+            replaced: 4,
+            ..GroupReport::default()
+        }],
         skipped: (0..12).map(|it| Note::new(format!("n{it}"), "excluded by label")).collect(),
         left_behind: vec![Note::new("group web", "AZRebalance stays suspended")],
         omitted: 3,
@@ -62,7 +67,12 @@ fn outside_text_cannot_steer_the_terminal() {
     let text = "a\u{1b}[2J\nb\u{202e}é";
     assert_eq!(printable(text), r"a\u{1b}[2J b\u{202e}é");
     let mut report = report(Outcome::Failed, text);
-    report.groups = vec![GroupReport { name: GroupName::new(text), outdated: 1, replaced: 0 }];
+    report.groups = vec![GroupReport {
+        name: GroupName::new(text),
+        outdated: 1,
+        replaced: 0,
+        ..GroupReport::default()
+    }];
     report.skipped = vec![Note::new(text, text)];
     report.next_step = Some(text.to_owned());
     assert_eq!(report.to_string().matches(&printable(text)).count(), 5);

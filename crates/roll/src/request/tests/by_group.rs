@@ -38,6 +38,7 @@ fn an_override_takes_exactly_the_fields_that_a_group_has() {
 fn a_bad_override_is_refused_with_its_place() {
     for (entry, expected) in [
         (json!("web"), "overrides[1]: expected an object"),
+        (json!({"db-*": {"order": 1}}), "overrides[1]: expected an object such as"),
         (json!({"maxSurge": 1}), "overrides[1]: groups is required"),
         (json!({"groups": [1]}), "overrides[1].groups: "),
         (
@@ -84,6 +85,7 @@ fn a_bad_hook_is_refused_with_its_place() {
             json!({"at": at, "command": ["sleep", 5]}),
             "hooks[0].command[1]: expected a word in quotes",
         ),
+        (json!({"at": at, "timeout": "5m"}), "hooks[0].timeout: set hookTimeout"),
         (json!({"at": at, "comand": "c"}), r#"hooks[0]: unknown field "comand""#),
     ] {
         let message = refusal(json!({"hooks": [hook]}));
@@ -93,6 +95,9 @@ fn a_bad_hook_is_refused_with_its_place() {
 
 #[test]
 fn only_instances_cannot_be_widened() {
+    for empty in [json!([]), json!(null)] {
+        assert!(refusal(json!({"onlyInstances": empty})).starts_with("onlyInstances: it names no"));
+    }
     for (field, value) in [("instances", json!("i-2")), ("replaceAll", json!(true))] {
         let message = refusal(json!({"onlyInstances": "i-1", field: value}));
         assert!(message.starts_with(&format!("{field} asks for more nodes")), "{message}");

@@ -131,6 +131,7 @@ fn mixed_policy(policy: &MixedPolicy) -> String {
     ];
     let distribution = [
         text("OnDemandBaseCapacity", 0),
+        text(super::sources::LATER_FIELD, "kept"),
         text("OnDemandPercentageAboveBaseCapacity", if policy.spot { 50 } else { 100 }),
     ];
     node(

@@ -33,5 +33,6 @@ pub fn deploy(world: &World, trigger: bool) -> Result<Stack<'_>> {
     world.deploy(&[
         ("TemplateChangeTrigger", trigger.to_string().as_str()),
         ("DefaultRequest", request.to_string().as_str()),
+        ("NodeRoles", &format!("arn:aws:iam::{}:role/node", aws_model::ACCOUNT_ID)),
     ])
 }

@@ -27,6 +27,8 @@ pub(super) fn group(group: &aws::Group) -> Group {
         max: group.max,
         desired: group.desired,
         zones: group.zones.iter().map(Zone::new).collect(),
+        subnet: None,
+        is_mixed: matches!(group.source, LaunchSource::Mixed(_)),
         tags: group.tags.iter().map(|(key, tag)| (key.clone(), tag.value.clone())).collect(),
         suspended: group.suspended.clone(),
         protects_new_instances: group.new_instances_protected,

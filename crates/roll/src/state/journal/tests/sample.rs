@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use crate::model::{
-    Balancer, GroupName, HookPoint, InstanceId, Labels, NodeName, Selector, Uid, WorkloadId, Zone,
+    Balancer, GroupName, HookPoint, InstanceId, Labels, NodeName, Selector, Source, Swap,
+    TemplateRef, Uid, WorkloadId, Zone,
 };
 use crate::report::*;
 use crate::state::*;
@@ -50,6 +51,7 @@ pub(super) fn journal() -> Journal {
         originals_lost: [web()].into(),
         leftovers: [(GroupName::new("batch"), leftover())].into(),
         replace_all_before: Some(at(-60)),
+        versions: [(web(), memory())].into(),
         ..Default::default()
     };
     Journal { format: 2, roll: Some(roll()), history }
@@ -69,6 +71,8 @@ fn roll() -> Roll {
         budget: Some("cart".to_owned()),
         listed_at: at(8),
         missing: 1,
+        stranded: true,
+        fails_in: [web()].into(),
         troubled: true,
         awaited_by: [web()].into(),
         watched_by: [web()].into(),
@@ -118,6 +122,9 @@ fn roll() -> Roll {
         outdated_elsewhere: 1,
         server_version: "v1.33.4-eks-1a2b3c".to_owned(),
         canary_passed: true,
+        is_triggered: true,
+        goes_back: true,
+        failure: Some(crate::render::ending(&crate::decide::why::Cause::PausedTooLong)),
         groups: [(web(), group())].into(),
         disruptions: vec![moving],
         shortfalls: vec![Shortfall {
@@ -207,6 +214,11 @@ fn group() -> GroupRecord {
         booting: 1,
         terminated_at: at(6),
         cooldown: Cooldown::Since(at(10)),
+        memory: memory(),
+        verdict: Verdict::Left,
+        swaps: memory().pin,
+        searched_at: at(11),
+        may_keep_node: true,
         ..GroupRecord::new(target(), 4, at(7))
     }
 }
@@ -225,6 +237,8 @@ fn member() -> Member {
         inherited_cordon: true,
         phase: NodePhase::Gone { maybe_detached: true },
         hooks: gate(HookPoint::NodeUsable),
+        as_good_as_new: true,
+        health: Health::Kept,
         network_exit: Some(NetworkExit {
             balancer: Balancer::TargetGroup(TARGET_GROUP.to_owned()),
             deregistered_at: Some(at(8)),
@@ -263,6 +277,29 @@ fn drain() -> Drain {
     }
 }
 
+fn memory() -> Memory {
+    let version = |it: &str| {
+        Source::Template(TemplateRef {
+            id: "lt-arm".into(),
+            name: "arm".into(),
+            version: it.into(),
+        })
+    };
+    let pin = Swap {
+        of_override: Some("m7g.large".to_owned()),
+        from: version("$Latest"),
+        to: version("6"),
+    };
+    Memory {
+        good: vec![version("6")],
+        left_for: Some(target()),
+        left_at: at(0),
+        proven: Some(target()),
+        failed: vec![target()],
+        pin: vec![pin],
+    }
+}
+
 fn gate(point: HookPoint) -> Gate {
     let wait = HookWait {
         at: point,
@@ -279,6 +316,8 @@ fn leftover() -> Leftover {
         surplus: Some(Surplus { baseline: 4, desired: 5 }),
         lifted_max: Some(LiftedMax { original: 4, written: [5].into() }),
         zones_at_start: Some(zones()),
+        kept_node: Some(instance()),
+        unchecked: vec![instance()],
         ..Default::default()
     }
 }
@@ -300,6 +339,7 @@ fn report() -> Report {
         replace: vec![going],
         order: -1,
         left_alone: 1,
+        repoints: true,
         settings: [("order".to_owned(), json!(-1))].into_iter().collect(),
     };
     let plan = Plan {
@@ -322,7 +362,14 @@ fn report() -> Report {
         outdated: 4,
         replaced: 1,
         oldest_node_seconds: Some(82_800),
-        groups: vec![GroupReport { name: web(), outdated: 4, replaced: 1 }],
+        groups: vec![GroupReport {
+            name: web(),
+            outdated: 4,
+            replaced: 1,
+            launches: Some("launch template web version 7".to_owned()),
+            suspect: true,
+            pinned: true,
+        }],
         skipped: notes("group spot", "has a warm pool"),
         left_behind: notes("group batch", "is one instance over its size"),
         lost: notes("volume pv-1", "was on the disk of node web-1"),
