@@ -70,8 +70,8 @@ pub async fn run(step: Step, context: Context<'_>, payload: Payload) -> Result<P
 
 /// Holds each group at its level, protects its instances, marks its nodes and asks their hooks.
 async fn scale_up(run: &mut Runner<'_>) -> Result<()> {
-    for swap in decide!(run, back::pending_swaps()).await? {
-        run.act(swap).await?;
+    for (group, swaps) in decide!(run, back::pending_swaps()).await? {
+        run.act(Action::Change(group, GroupChange::Launches(swaps))).await?;
     }
     ask!(run, target::follow_targets()).await?;
     ask!(run, failing::find_broken_nodes()).await?;

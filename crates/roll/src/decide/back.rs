@@ -8,12 +8,11 @@ pub mod pin;
 pub mod versions;
 
 use self::pin::{Pinning, plan_pin};
-use crate::decide::action::Action;
 use crate::decide::prelude::*;
 use crate::decide::target::retarget;
 use crate::decide::view::group_view;
 
-/// For a roll that ends because moved pods do not come back.
+/// For a drain that cannot go on, since moved pods do not come back.
 pub fn blame_failing_pods(roll: &mut Roll) {
     let groups: BTreeSet<_> = roll.disruptions.iter().flat_map(|it| it.fails_in.clone()).collect();
     let records = roll.groups.iter_mut().filter(|(name, _)| groups.contains(*name));
@@ -109,11 +108,9 @@ pub fn go_back(roll: &mut Roll, input: &Input, name: &GroupName, pin: Pinning) {
     }
 }
 
-pub fn pending_swaps(roll: &Roll, _: &Input, _: &mut Decision) -> Vec<Action> {
+pub fn pending_swaps(roll: &Roll, _: &Input, _: &mut Decision) -> Vec<(GroupName, Vec<Swap>)> {
     let pending = roll.groups.iter().filter(|(_, it)| !it.swaps.is_empty());
-    pending
-        .map(|(name, it)| Action::Change(name.clone(), GroupChange::Launches(it.swaps.clone())))
-        .collect()
+    pending.map(|(name, it)| (name.clone(), it.swaps.clone())).collect()
 }
 
 /// They are made once: if the owner writes the old version back, that stands.

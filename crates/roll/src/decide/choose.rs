@@ -35,7 +35,7 @@ impl Search {
 }
 
 #[derive(Debug, PartialEq)]
-#[allow(clippy::large_enum_variant, reason = "there is one at a time")]
+#[allow(clippy::large_enum_variant)] // There is one at a time.
 pub enum Look {
     NoMore,
     /// The next pass goes on with those that have not had their look.

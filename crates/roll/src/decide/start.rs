@@ -114,13 +114,16 @@ pub fn adopt(roll: &mut Roll, history: &mut History, payload: &Payload, now: Tim
         if let Some(kept) = record.kept_node().cloned() {
             record.member(&kept).release();
         }
-        // The preflight decides these afresh.
-        (record.swaps, record.may_keep_node) = (Vec::new(), false);
-        record.verdict = match record.verdict {
-            Verdict::Suspect if !payload.options.restore_only => Verdict::OnTrial,
-            Verdict::Left => Verdict::Unchanged,
-            other => other,
-        };
+        record.may_keep_node = false;
+        // The preflight decides these afresh. `restore` has none, and reports a pin that was not made.
+        if !payload.options.restore_only {
+            record.swaps.clear();
+            record.verdict = match record.verdict {
+                Verdict::Suspect => Verdict::OnTrial,
+                Verdict::Left => Verdict::Unchanged,
+                other => other,
+            };
+        }
         record.replaced = 0;
         record.failed_nodes_replaced = 0;
         record.canary.phase.stop_baking();

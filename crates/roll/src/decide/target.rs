@@ -198,9 +198,16 @@ fn follow(record: &mut GroupRecord, target: Target, is_triggered: bool, now: Tim
         {
             // The report says what the group launches now.
             record.verdict = Verdict::Unchanged;
+            if !record.memory.failed.contains(&target) {
+                record.memory.pin.clear();
+            }
             retarget(record, target, now);
             return false;
         }
+        if record.verdict == Verdict::Unchanged {
+            (record.memory.good, record.memory.left_at) = (record.tracked.target.sources(), now);
+        }
+        (record.verdict, record.memory.left_for) = (Verdict::OnTrial, Some(target.clone()));
         retarget(record, target, now);
     }
     true

@@ -47,7 +47,7 @@ fn effect(concern: &Concern) -> String {
         Concern::LeftByEarlierRoll(it) => format!("was left so by an earlier roll: it {}", leftover(it).join(", and ")),
         Concern::TargetFailed(it) => format!("launches {}, which has failed before", target(it)),
         Concern::NoWayBack(why) => format!("cannot go back, since {}", no_way_back(why)),
-        Concern::Pinned(swaps, None) => format!("is pinned to {}, which has failed", pin(swaps)),
+        Concern::Pinned(swaps, None) => format!("is pinned to {}", pin(swaps)),
         Concern::Pinned(swaps, Some(why)) => format!("stays pinned to {}, since {}", pin(swaps), no_way_back(why)),
         Concern::PinLifts(swaps) => format!("is pinned to {}, which has moved on; the pin is lifted", pin(swaps)),
         Concern::WillPin(swaps) => format!("will be pinned to {}", pin(swaps)),

@@ -79,7 +79,10 @@ impl Journal {
         };
         let is_newer = roll.is_some_and(needs_newer)
             || history.versions.values().any(Memory::needs_format_2)
-            || history.leftovers.values().any(|it| it.kept_node.is_some());
+            || history
+                .leftovers
+                .values()
+                .any(|it| it.kept_node.is_some() || !it.unchecked.is_empty());
         let format = if is_newer { FORMAT } else { 1 };
         serde_json::to_string(&Borrowed { format, roll, history }).map_err(|error| Error::Refused {
             call: "writing the journal".to_owned(),

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::{Source, TemplateRef};
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Target {
     pub(crate) base: Launch,
@@ -35,6 +37,18 @@ impl Target {
 
     pub(crate) fn launches(&self) -> impl Iterator<Item = &Launch> {
         std::iter::once(&self.base).chain(self.overrides.iter().map(|(_, launch)| launch))
+    }
+
+    /// Each template at its version's number.
+    pub(crate) fn sources(&self) -> Vec<Source> {
+        let source = |launch: &Launch| match launch.clone() {
+            Launch::Configuration(name) => Some(Source::Configuration(name)),
+            Launch::Template { id, name, version, .. } => {
+                Some(Source::Template(TemplateRef { id, name, version: version.to_string() }))
+            }
+            Launch::Missing => None,
+        };
+        self.launches().filter_map(source).collect()
     }
 
     pub(crate) fn is_missing(&self) -> bool {

@@ -22,9 +22,13 @@ impl Referee {
     /// On a version that has failed, and with no pod that would be missed.
     pub(super) fn is_broken(&self, view: View<'_>, instance: &aws_model::Instance) -> bool {
         let node = &view.fleet.machines[&instance.id].node;
-        let serves = |it: &roll::model::Pod| it.ready && it.has_successor() && !it.is_node_bound();
+        // One that has only just turned ready was not so at the roll's last look.
+        let since = view.account.now() - super::READ_LAG;
+        let mut serving =
+            view.cluster.residents(node).filter(|it| it.pod.ready && it.ready_since < since);
         self.may_have_failed(view, node)
-            && !view.cluster.pods_on(node.as_str()).into_iter().any(serves)
+            && !serving
+                .any(|it| it.pod.is_active() && it.pod.has_successor() && !it.pod.is_node_bound())
     }
 
     /// Whether a roll has taken the group back at some time, or is doing so.

@@ -72,7 +72,8 @@ fn each_kind_of_bad_image_and_of_group_goes_back_by_itself() {
     for (image, launch) in images.into_iter().zip(launches) {
         let mut world = shop(web(3).new_image(image).launch(launch)).build();
 
-        let report = world.roll(unattended());
+        // Shorter than the time for which a pod counts as starting.
+        let report = world.roll(unattended().workload_timeout("30s"));
 
         assert_ended(&world, &report, Outcome::Failed, 1);
         assert_summary_names(&report, &["Went back"]);
@@ -183,6 +184,34 @@ fn a_node_that_two_rolls_have_skipped_does_not_set_the_good_version() {
     world.roll(request().roll_back(true));
 
     assert_eq!(version(&world), Version::Number(2));
+}
+
+#[test]
+fn a_bad_version_that_is_published_during_a_roll_by_age_is_undone_too() {
+    let mut world = shop(web(0).current_nodes(3)).build();
+    world.when(
+        |world| world.terminations().len() == 1,
+        |world| world.publish_image("web", Image::PodsCrash),
+    );
+
+    let report = world.roll(unattended().replace_all(true));
+
+    assert_summary_names(&report, &["Went back"]);
+    assert!(
+        matches!(version(&world), Version::Number(_)) && world.outdated_nodes("web").is_empty()
+    );
+    assert_no_harm(&mut world);
+}
+
+#[test]
+fn a_newer_version_with_no_node_does_not_hide_the_roll_that_is_to_be_undone() {
+    let mut world = shop(web(3)).build();
+    world.roll(request());
+    world.publish_image("web", Image::Good);
+
+    let report = world.roll(request().roll_back(true));
+
+    assert_back(&mut world, &report, 3);
 }
 
 #[test]

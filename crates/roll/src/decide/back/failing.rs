@@ -1,6 +1,6 @@
 //! Pods that fail on the nodes of a failed version hold nothing up: those nodes go first.
 
-use crate::decide::pods::{is_member, must_leave};
+use crate::decide::pods::must_leave;
 use crate::decide::prelude::*;
 use crate::decide::view::{InstanceView, group_views};
 
@@ -19,7 +19,7 @@ pub fn find_broken_nodes(roll: &mut Roll, input: &Input, out: &mut Decision) -> 
             (member.phase, member.health) = (NodePhase::Checked, Health::Broken);
         }
         if suspects.is_empty()
-            || !record.is_active()
+            || !(record.is_active() || record.verdict == Verdict::Left)
             || !has_lasted(record.searched_at, FAILING_RECHECK, input.now())
         {
             continue;
@@ -37,6 +37,10 @@ pub fn find_broken_nodes(roll: &mut Roll, input: &Input, out: &mut Decision) -> 
             if member.health != Health::Broken && moving().any(|pod| pod.is_failing(input.now())) {
                 let serves = moving().any(|pod| pod.ready || may_be_standby(pod));
                 member.health = if serves { Health::Ailing } else { Health::Broken };
+                // Its turn cannot wait: the groups before it may need its workloads whole.
+                if record.phase == GroupPhase::Queued {
+                    record.enter(GroupPhase::Rolling, input.now());
+                }
                 out.again_in(0);
             }
         }
@@ -46,7 +50,7 @@ pub fn find_broken_nodes(roll: &mut Roll, input: &Input, out: &mut Decision) -> 
 
 /// A member that runs and has never been ready may be so by design, and still count for a quorum.
 pub fn may_be_standby(pod: &Pod) -> bool {
-    is_member(pod) && pod.running && !pod.relapsed && pod.trouble.is_none()
+    !pod.is_controlled_by("ReplicaSet") && pod.running && !pod.relapsed && pod.trouble.is_none()
 }
 
 /// Those of a failed version that the roll is about to replace.

@@ -93,7 +93,7 @@ fn a_node_of_the_failed_version_that_serves_nobody_goes_at_once() {
             (|it| it.pod(0).ready = false, "Well Well"),
             (|it| it.pod(1).ready = false, "Well Ailing"),
             (|it| (it.pod(1).ready, it.pod(2).ready) = (false, false), "Well Broken"),
-            (|it| it.member(3).phase = NodePhase::Starting { since: NOW }, "Well Broken"),
+            (|it| it.member(3).phase = NodePhase::Starting { since: ago(600) }, "Well Broken"),
         ],
     );
 }

@@ -36,7 +36,10 @@ pub fn weigh_versions(
                 continue;
             }
         }
-        if !good.is_empty() && record.memory.proven.as_ref() != Some(&record.tracked.target) {
+        // With every node on a failed version, the good one is that on record.
+        let has_failed_node = group.instances.iter().any(|it| runs_failed_version(record, it));
+        let has_way_back = !good.is_empty() || (has_failed_node && !record.memory.good.is_empty());
+        if has_way_back && record.memory.proven.as_ref() != Some(&record.tracked.target) {
             record.memory.note_good(good, &record.tracked.target);
             record.memory.left_at = started_at;
             record.verdict = Verdict::OnTrial;
@@ -109,7 +112,8 @@ fn weigh_pin(
     }
     let free = group.swapped(&lifting);
     let target = target_of(&free, input.versions(templates_of([&free]))?);
-    let is_due = !target.is_missing() && !record.memory.failed.contains(&target);
+    let is_open = input.request.closed_window(input.now()).is_none();
+    let is_due = is_open && !target.is_missing() && !record.memory.failed.contains(&target);
     let obstacle = if is_due { try_swaps(input, group, &lifting, may_pin)? } else { None };
     if is_due && obstacle.is_none() {
         out.find(Weight::Adopted, subject, Concern::PinLifts(record.memory.pin.clone()));
@@ -170,8 +174,21 @@ fn roll_back(
         let is_queued = *phase == GroupPhase::Queued;
         let is_back = !memory.good.is_empty()
             && swaps_to(group, &memory.good, input.versions(templates_of([group]))?).is_empty();
-        if !is_back {
-            memory.note_good(serving, &tracked.target);
+        let is_untried =
+            group.instances.iter().all(|it| difference(&tracked.target, it, None).is_some());
+        match memory.left_for.clone() {
+            _ if is_back => {}
+            // A newer version has no node yet, so what is undone is the last roll.
+            Some(last)
+                if is_untried
+                    && !serving.is_empty()
+                    && serving
+                        .iter()
+                        .all(|it| last.sources().iter().any(|own| own.is_same(it))) =>
+            {
+                memory.note_failed(&last)
+            }
+            _ => memory.note_good(serving, &tracked.target),
         }
         let pin = plan_pin(input, group, &memory.good, may_pin)?;
         match if memory.failed.is_empty() { pin.and_then(Pinning::if_any) } else { pin } {

@@ -44,6 +44,7 @@ pub fn take_over(record: &mut GroupRecord, leftover: &Leftover, group: &Group) {
         let since = record.progress_at;
         let member = record.member(&id);
         (member.new, member.phase) = (true, NodePhase::Starting { since });
+        member.hooks.wait = Some(HookWait::new(HookPoint::NodeUsable, since));
     }
     record.settings.lifted_max = lifted_max;
     if let Some(zones) = zones_at_start {

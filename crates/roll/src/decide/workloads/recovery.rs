@@ -2,7 +2,6 @@
 
 use super::listing::*;
 use super::shortfalls::most_owed;
-use crate::decide::back::blame_failing_pods;
 use crate::decide::back::failing::doomed_nodes;
 use crate::decide::prelude::*;
 
@@ -147,7 +146,10 @@ fn place_failures(
         .iter()
         .filter_map(|node| Some(new_instance_at(roll, input, node)?.0.clone()))
         .collect();
-    it.stranded = !nodes.is_empty() && nodes.iter().all(|node| doomed.contains(*node));
+    let is_on_doomed =
+        it.replacements(pods).filter_map(|pod| pod.node.as_ref()).any(|node| doomed.contains(node));
+    it.stranded =
+        it.is_awaited() && is_on_doomed && nodes.iter().all(|node| doomed.contains(*node));
     if it.stranded {
         (it.troubled, it.progress_at) = (false, input.now());
     }
@@ -204,11 +206,12 @@ fn await_workload(
         let nodes = it.replacements(pods).filter_map(|pod| pod.node.as_ref());
         let mut groups: Vec<_> =
             nodes.filter_map(|node| Some(new_instance_at(roll, input, node)?.0.clone())).collect();
+        let accused = groups.clone();
         // Its other pods cannot leave their old nodes, so the new ones are the surplus.
         let origins = it.origins.iter().map(|it| it.group.clone());
         groups.extend(origins.filter(|it| roll.groups.contains_key(it)));
         groups.iter().for_each(|group| roll.group(group).new_nodes_at_fault = true);
-        blame_failing_pods(roll);
+        accused.iter().for_each(|group| roll.group(group).blame_new_nodes());
         out.end(Cause::NotRecovered { workload, timeout, why: reason });
     }
 }
