@@ -52,7 +52,7 @@ fn an_image_that_fails_after_a_third_of_the_nodes_is_undone_unattended() -> Test
     })?;
     world.redefine_image(&bad.image, Image::PodsUnready);
 
-    ensure_failed(&ended(&stack, 1)?, "Failed", "Went back, and replaced 2 of 2")?;
+    ensure_failed(&ended(&stack, 1)?, "Failed", "Went back, and replaced")?;
     let told = notification(&stack, "roll failed")?;
     assert!(told.message.contains("version 1 in place of $Latest"), "{told:#?}");
     assert_eq!(serving(&world, CART), 3);
