@@ -85,7 +85,9 @@ pub fn bake(
     let bake_until = roll.group(name).canary.phase.bake_until();
     let failing = canary_fault(roll, input, out, view, bake_until.is_some())?;
     let is_short = roll.awaited().any(|it| it.watched_by.contains(name));
-    let pods_moving = roll.disruptions.iter().any(|it| it.awaited_by.contains(name));
+    // One that may never come back has no deadline, so the bake must not wait for it.
+    let mut expected = roll.disruptions.iter().filter(|it| it.returns != Returns::Perhaps);
+    let pods_moving = expected.any(|it| it.awaited_by.contains(name));
     let record = roll.group(name);
 
     if let Some((culprit, why)) = failing {

@@ -119,7 +119,7 @@ pub fn follow_targets(roll: &mut Roll, input: &Input, out: &mut Decision) -> Ask
         let record = roll.group(&group.name);
         let is_due =
             record.is_active() && has_lasted(record.tracked.checked_at, TARGET_RECHECK, now);
-        if !follow(record, target_of(group, versions), is_triggered, now) {
+        if !follow(record, group, target_of(group, versions), is_triggered, now) {
             out.end(Cause::TargetChanged(group.name.clone()));
         }
         if is_due {
@@ -187,7 +187,13 @@ fn member_differs(
 }
 
 /// Returns false for a change that this roll must not follow.
-fn follow(record: &mut GroupRecord, target: Target, is_triggered: bool, now: Timestamp) -> bool {
+fn follow(
+    record: &mut GroupRecord,
+    group: &Group,
+    target: Target,
+    is_triggered: bool,
+    now: Timestamp,
+) -> bool {
     record.tracked.checked_at = now;
     // A deleted template shows as failed launches, with AWS's own words.
     if target == record.tracked.target || target.is_missing() {
@@ -205,7 +211,9 @@ fn follow(record: &mut GroupRecord, target: Target, is_triggered: bool, now: Tim
             return false;
         }
         if record.verdict == Verdict::Unchanged {
-            (record.memory.good, record.memory.left_at) = (record.tracked.target.sources(), now);
+            let mut good = record.tracked.target.sources();
+            good.retain(|source| group.instances.iter().any(|it| it.source.is_same(source)));
+            (record.memory.good, record.memory.left_at) = (good, now);
         }
         (record.verdict, record.memory.left_for) = (Verdict::OnTrial, Some(target.clone()));
         retarget(record, target, now);

@@ -102,7 +102,7 @@ fn each_kind_of_launch_source_is_judged_rightly_when_aws_answers_in_small_pages(
 #[test]
 fn new_nodes_that_never_join_end_either_kind_of_roll_with_no_eviction_and_no_surge_left() -> Test {
     let world = shop(2).build()?;
-    let version = world.publish_template_version_of(GROUP, Image::NeverJoins)?;
+    world.publish_template_version_of(GROUP, Image::NeverJoins)?;
     let before = live_instances(&world, GROUP);
     let observer = world.observe()?;
     let request = json!({"canary": 1, "nodeReadyTimeout": "8s"});
@@ -113,6 +113,8 @@ fn new_nodes_that_never_join_end_either_kind_of_roll_with_no_eviction_and_no_sur
     run.fails_naming(reason)?;
     ensure_unharmed(&observer)?;
 
+    // No trigger rolls to the version that has just failed.
+    let version = world.publish_template_version_of(GROUP, Image::NeverJoins)?;
     let stack = deploy(&world, request, &[TRIGGER_ON])?;
     stack.put_event(&version_created_event(&version))?;
     ensure_failed(&ended(&stack, 0)?, "Failed", reason)?;
