@@ -150,8 +150,9 @@ fn order_pauses_and_hooks_hold_across_a_death_at_any_call() {
         };
         assert!(second.at.duration_since(first.at).as_secs() > 40, "{death:?}");
         let passed = world.hook_calls().iter().filter(|it| it.answer == HookAnswer::Proceed);
-        let passed: BTreeSet<_> = passed.map(|it| (it.question.at, &it.question.node)).collect();
-        assert_eq!(passed.len(), 6, "{death:?}");
+        let passed = passed.map(|it| &it.question).filter(|it| is_old(it.node.as_str()));
+        let passed: BTreeSet<_> = passed.map(|it| (it.at, &it.node)).collect();
+        assert_eq!(passed.len(), 4, "each old node passes two hooks: {death:?}");
     });
 }
 
