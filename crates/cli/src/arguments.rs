@@ -14,7 +14,7 @@ use crate::connection::{Access, Login, Route};
 use crate::request_text::{self, Fields};
 use crate::schema::Schema;
 use crate::suggestion::Destination;
-pub use field_flags::{FieldFlags, flag_name};
+pub use field_flags::{FieldFlags, flag_name, flagged_fields};
 
 const AFTER_HELP: &str = "\
 Examples:

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use roll::request::{FIELDS, Kind};
+use roll::request::Kind;
 use roll::{Outcome, Report};
 use serde_json::Value;
 
-use crate::arguments::flag_name;
+use crate::arguments::{flag_name, flagged_fields};
 use crate::connection::{Access, Login};
 use crate::request_text::Fields;
 
@@ -39,7 +39,7 @@ impl Destination {
     /// `fields` are those that were given as flags.
     pub fn with_request(mut self, file: Option<&Path>, fields: &Fields) -> Self {
         self.request.extend(file.map(|it| flag("--request", &it.to_string_lossy())));
-        for field in FIELDS.iter().filter(|it| it.name != "cluster" && it.is_simple()) {
+        for field in flagged_fields() {
             let Some(value) = fields.get(field.name) else { continue };
             let name = format!("--{}", flag_name(field));
             let text = |it: &Value| it.as_str().map_or_else(|| it.to_string(), str::to_owned);

@@ -10,7 +10,7 @@ use crate::request_text::Fields;
 #[derive(Debug, Default)]
 pub struct FieldFlags(pub Fields);
 
-fn flagged_fields() -> impl Iterator<Item = &'static Field> {
+pub fn flagged_fields() -> impl Iterator<Item = &'static Field> {
     // Every command has --cluster, and an object has no flag.
     FIELDS.iter().filter(|field| field.name != "cluster" && field.is_simple())
 }

@@ -91,8 +91,7 @@ pub fn go_back(roll: &mut Roll, input: &Input, name: &GroupName, pin: Pinning) {
         record.memory.note_failed(&pin.from);
         record.memory.pin.clone_from(&pin.swaps);
     }
-    record.memory.failed.retain(|it| *it != pin.to);
-    record.memory.proven = Some(pin.to.clone());
+    record.memory.note_proven(&pin.to);
     retarget(record, pin.to, now);
     (record.swaps, record.verdict, record.canary.phase) =
         (pin.swaps, Verdict::Left, CanaryPhase::Passed);

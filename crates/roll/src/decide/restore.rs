@@ -203,8 +203,7 @@ pub fn hand_over(roll: &mut Roll, history: &mut History, report: &Report) -> boo
     if roll.phase.ends_as(Outcome::Rolled) && !roll.goes_back {
         let is_through = |it: &&mut GroupRecord| it.verdict == Verdict::OnTrial && it.replaced > 0;
         for GroupRecord { memory, tracked, .. } in roll.groups.values_mut().filter(is_through) {
-            memory.failed.retain(|it| *it != tracked.target);
-            memory.proven = Some(tracked.target.clone());
+            memory.note_proven(&tracked.target);
         }
     }
     history.note_versions(roll);

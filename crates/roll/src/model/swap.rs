@@ -33,6 +33,13 @@ pub enum Launchable {
     Denied(String),
 }
 
+impl Launchable {
+    /// For a role that cannot try a launch, and knows whether the role that rolls could.
+    pub fn presumed(may_pin: bool) -> Self {
+        if may_pin { Self::Yes } else { Self::Denied("ec2:RunInstances".to_owned()) }
+    }
+}
+
 impl Swap {
     pub fn reversed(&self) -> Self {
         Self { of_override: self.of_override.clone(), from: self.to.clone(), to: self.from.clone() }

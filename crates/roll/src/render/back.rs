@@ -60,7 +60,7 @@ pub(crate) fn way_to_go_back(why: &NoWayBack) -> &'static str {
 pub(crate) fn launches(record: &GroupRecord) -> String {
     let (tracked, Memory { pin: swaps, failed, .. }) = (&record.tracked.target, &record.memory);
     match failed.last() {
-        Some(left) if record.verdict == Verdict::Left && !record.swaps.is_empty() => {
+        Some(left) if record.is_pin_pending() => {
             format!("{}, the suspect, unless the pin was made after all", target(left))
         }
         _ if failed.contains(tracked) => format!("{}, the suspect", target(tracked)),

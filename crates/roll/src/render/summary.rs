@@ -73,8 +73,7 @@ pub(crate) fn final_report(roll: &Roll, score: Score, cluster: &str, now: Timest
     let (mut groups, mut leftovers) = (Vec::new(), Vec::new());
     for (name, it) in &roll.groups {
         let (outdated, replaced) = (it.replaced + it.remaining, it.replaced);
-        let is_pending = it.verdict == Verdict::Left && !it.swaps.is_empty();
-        let suspect = is_pending || it.memory.failed.contains(&it.tracked.target);
+        let suspect = it.is_pin_pending() || it.memory.failed.contains(&it.tracked.target);
         let pinned = !suspect && !it.memory.pin.is_empty();
         let has_failed = matches!(outcome, Outcome::Failed | Outcome::Aborted);
         let is_known = !it.tracked.target.is_missing();

@@ -418,10 +418,9 @@ pub const FIELDS: &[Field] = &[
 ];
 
 fn on_failure(value: &Value) -> Parsed<OnFailure> {
-    let given = value.as_str().unwrap_or_default().replace(['-', '_', ' '], "");
     let mut choices = [OnFailure::Stop, OnFailure::RollBack].into_iter();
     choices
-        .find(|it| it.name().eq_ignore_ascii_case(&given))
+        .find(|it| forms::is_compound(value, it.name()))
         .ok_or_else(|| forms::expected("stop or rollBack", value))
 }
 

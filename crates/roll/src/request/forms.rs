@@ -57,6 +57,11 @@ pub(super) fn is_word(value: &Value, word: &str) -> bool {
     value.as_str().is_some_and(|text| text.trim().eq_ignore_ascii_case(word))
 }
 
+/// For a word in camel case, which people also type as `roll-back` or `Roll Back`.
+pub(super) fn is_compound(value: &Value, word: &str) -> bool {
+    value.as_str().is_some_and(|text| text.replace(['-', '_', ' '], "").eq_ignore_ascii_case(word))
+}
+
 /// `None` for the word that turns a field off.
 pub(super) fn unless<T>(
     word: &str,

@@ -27,8 +27,7 @@ pub(super) fn read(value: &Value) -> Parsed<Hook> {
 }
 
 fn point(value: &Value) -> Parsed<HookPoint> {
-    let given = value.as_str().unwrap_or_default().replace(['-', '_', ' '], "");
-    let point = HookPoint::ALL.into_iter().find(|it| it.name().eq_ignore_ascii_case(&given));
+    let point = HookPoint::ALL.into_iter().find(|it| forms::is_compound(value, it.name()));
     point.ok_or_else(|| forms::expected("nodeUsable, beforeDrain or beforeTerminate", value))
 }
 

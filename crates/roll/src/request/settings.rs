@@ -116,10 +116,6 @@ impl GroupSettings {
         self.exclude_tags.iter().find(|it| it.matches(tags))
     }
 
-    pub fn hooks_at(&self, point: HookPoint) -> impl Iterator<Item = &Hook> {
-        self.hooks.iter().filter(move |it| it.at == point)
-    }
-
     /// Whether any hook has a say in a node's going.
     pub fn has_drain_hooks(&self) -> bool {
         self.hooks.iter().any(|it| it.at != HookPoint::NodeUsable)

@@ -223,6 +223,11 @@ impl GroupRecord {
             || !self.swaps.is_empty()
     }
 
+    /// It was to go back, and its pin is not known to have been made.
+    pub fn is_pin_pending(&self) -> bool {
+        self.verdict == Verdict::Left && !self.swaps.is_empty()
+    }
+
     /// The roll's failure points at the new nodes.
     pub fn blame_new_nodes(&mut self) {
         self.new_nodes_at_fault = true;

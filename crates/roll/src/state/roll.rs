@@ -175,6 +175,10 @@ impl Roll {
         self.disruptions.iter().any(|it| it.troubled) || self.drains().any(|it| it.troubled)
     }
 
+    pub fn has_failed_version(&self) -> bool {
+        self.groups.values().any(|it| !it.memory.failed.is_empty())
+    }
+
     pub fn is_restoring(&self) -> bool {
         matches!(self.phase, RollPhase::Restoring { .. })
     }

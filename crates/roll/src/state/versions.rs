@@ -40,6 +40,11 @@ impl Memory {
         self.failed.drain(..self.failed.len().saturating_sub(MOST_FAILED));
     }
 
+    pub fn note_proven(&mut self, target: &Target) {
+        self.failed.retain(|it| it != target);
+        self.proven = Some(target.clone());
+    }
+
     pub fn note_good(&mut self, serving: Vec<Source>, target: &Target) {
         if !serving.is_empty() && self.left_for.as_ref() != Some(target) {
             (self.good, self.left_for) = (serving, Some(target.clone()));

@@ -108,14 +108,14 @@ async fn check_going_back(
 ) -> Option<Check> {
     const NAME: &str = "going back";
     for group in groups {
-        let right = match may_pin {
-            Some(true) => continue,
-            Some(false) => "ec2:RunInstances".to_owned(),
-            None => match context.cloud.launchable(&group.trial(&group.source, None)).await {
-                Ok(Launchable::Denied(right)) => right,
-                Ok(_) => continue,
-                Err(error) => return Some(Check::of_error(NAME, &error, "Try again")),
-            },
+        let launchable = match may_pin {
+            Some(may_pin) => Ok(Launchable::presumed(may_pin)),
+            None => context.cloud.launchable(&group.trial(&group.source, None)).await,
+        };
+        let right = match launchable {
+            Ok(Launchable::Denied(right)) => right,
+            Ok(_) => continue,
+            Err(error) => return Some(Check::of_error(NAME, &error, "Try again")),
         };
         let why = NoWayBack::Denied(right);
         let (detail, fix) = (

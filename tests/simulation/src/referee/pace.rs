@@ -191,8 +191,8 @@ impl Referee {
             let app = &view.cluster.apps[*index];
             app.spec.local_volume.is_none()
                 && app.disturbed_at == jiff::Timestamp::MIN
-// A failed roll may have left it a pod with no place, which the next one does not owe it.
-&& !(self.has_seen_failure && app.spec.spread.is_some())
+                // A failed roll may have left it a pod with no place, which the next one does not owe it.
+                && !(self.has_seen_failure && app.spec.spread.is_some())
                 && self.still_away(view, *index).next().is_some()
         };
         if let Some(index) = self.away.keys().copied().find(is_short) {

@@ -5,7 +5,7 @@ use crate::decide::prelude::*;
 use crate::decide::view::{InstanceView, group_views};
 
 pub fn find_broken_nodes(roll: &mut Roll, input: &Input, out: &mut Decision) -> Asked<()> {
-    if roll.groups.values().all(|it| it.memory.failed.is_empty()) {
+    if !roll.has_failed_version() {
         return Ok(());
     }
     for view in group_views(roll, input) {
@@ -55,7 +55,7 @@ pub fn may_be_standby(pod: &Pod) -> bool {
 
 /// Those of a failed version that the roll is about to replace.
 pub fn doomed_nodes(roll: &Roll, input: &Input) -> BTreeSet<NodeName> {
-    if roll.is_restoring() || roll.groups.values().all(|it| it.memory.failed.is_empty()) {
+    if roll.is_restoring() || !roll.has_failed_version() {
         return BTreeSet::new();
     }
     let views = group_views(roll, input)

@@ -28,9 +28,7 @@ pub fn plan_pin(
     if good.is_empty() {
         return Ok(Err(NoWayBack::NothingKnown));
     }
-    let mut templates = templates_of([group]);
-    templates.extend(good.iter().filter_map(Source::template).cloned());
-    let versions = input.versions(templates)?;
+    let versions = read_versions(input, group, good)?;
     let swaps = swaps_to(group, good, versions);
     for source in good {
         let is_wanted = swaps.is_empty() || swaps.iter().any(|it| it.to == *source);
@@ -49,6 +47,13 @@ pub fn plan_pin(
     }
     let (from, to) = (target_of(group, versions), target_of(&group.swapped(&swaps), versions));
     Ok(Ok(Pinning { swaps, from, to }))
+}
+
+/// Those that the group names, and the good ones.
+pub fn read_versions<'i>(input: &'i Input, group: &Group, good: &[Source]) -> Asked<&'i Versions> {
+    let mut templates = templates_of([group]);
+    templates.extend(good.iter().filter_map(Source::template).cloned());
+    input.versions(templates)
 }
 
 /// One for each place that does not give a good version now.
@@ -88,8 +93,7 @@ pub fn try_swaps(
 ) -> Asked<Option<NoWayBack>> {
     for Swap { of_override, to, .. } in swaps {
         let launchable = match may_pin {
-            Some(true) => Launchable::Yes,
-            Some(false) => Launchable::Denied("ec2:RunInstances".to_owned()),
+            Some(may_pin) => Launchable::presumed(may_pin),
             None => input.launchable(group.trial(to, of_override.as_deref()))?.clone(),
         };
         return Ok(Some(match launchable {

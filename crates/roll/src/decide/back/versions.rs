@@ -1,7 +1,7 @@
 //! Before a roll: each group's last good version, its pin, and what a request makes of them.
 
 use super::go_back;
-use super::pin::{Pinning, plan_pin, swaps_to, try_swaps};
+use super::pin::{Pinning, plan_pin, read_versions, swaps_to, try_swaps};
 use crate::decide::prelude::*;
 use crate::decide::target::{difference, retarget, runs_failed_version, target_of, templates_of};
 
@@ -133,9 +133,7 @@ fn spare_reverted(roll: &mut Roll, input: &Input, group: &Group) -> Asked<()> {
         return Ok(());
     }
     let group = group.swapped(&record.swaps);
-    let mut templates = templates_of([&group]);
-    templates.extend(good.iter().filter_map(Source::template).cloned());
-    let versions = input.versions(templates)?;
+    let versions = read_versions(input, &group, good)?;
     let digest = |it: &Source| Some(&versions.get(it.template()?)?.as_ref()?.digest);
     let mut swaps = swaps_to(&group, good, versions);
     swaps.retain(|it| {

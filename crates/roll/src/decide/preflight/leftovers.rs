@@ -14,10 +14,7 @@ fn unchanged(leftover: &Leftover, group: &Group) -> Leftover {
         |id: &InstanceId| group.instances.iter().any(|it| it.id == *id && it.state.is_live());
     Leftover {
         kept_node: kept_node.filter(is_live),
-        unchecked: unchecked
-            .into_iter()
-            .filter(|id| group.instances.iter().any(|it| it.id == *id && it.state.is_live()))
-            .collect(),
+        unchecked: unchecked.into_iter().filter(is_live).collect(),
         surplus: surplus.filter(|it| it.desired == group.desired),
         lifted_max: lifted_max.filter(|it| it.written.contains(&group.max)),
         zones_at_start: zones_at_start.filter(|_| group.suspended.contains(REBALANCE)),

@@ -23,9 +23,9 @@ pub fn select<'g>(
         owned.keys().copied().min_by_key(distance).cloned()
     };
     // What a pattern excludes may well not exist today.
-    let excluded = request.exclude_groups.iter().filter(|it| !it.as_str().contains('*'));
+    let mut excluded = request.exclude_groups.iter().filter(|it| !it.as_str().contains('*'));
     let mistyped = (request.groups.iter().find(is_unknown).map(|it| ("groups", it)))
-        .or(excluded.clone().find(is_unknown).map(|it| ("excludeGroups", it)));
+        .or(excluded.find(is_unknown).map(|it| ("excludeGroups", it)));
     if let Some((field, name)) = mistyped {
         return Err(Mistake::Group { field, name: name.clone(), nearest: nearest_to(name) });
     }
