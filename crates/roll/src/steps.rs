@@ -61,14 +61,17 @@ const CHAIN: [(Step, Next); 3] = [
 ];
 
 pub async fn run(step: Step, context: Context<'_>, payload: Payload) -> Result<Payload> {
-    match step {
+    let cloud = &Paced::new(context, payload.calls_paid_at);
+    let context = Context { cloud, ..context };
+    let payload = match step {
         Step::Snapshot => snapshot(context, payload).await,
         Step::ScaleUp => in_pass(step, context, payload, scale_up).await,
         Step::ValidateNodes => in_pass(step, context, payload, validate_nodes).await,
         Step::CordonAndDrain => in_pass(step, context, payload, cordon_and_drain).await,
         Step::Terminate => in_pass(step, context, payload, terminate_emptied).await,
         Step::Restore => restore(context, payload).await,
-    }
+    }?;
+    Ok(Payload { calls_paid_at: cloud.paid_at.get(), ..payload })
 }
 
 /// Holds each group at its level, protects its instances, marks its nodes and asks their hooks.
@@ -83,6 +86,7 @@ async fn scale_up(run: &mut Runner<'_>) -> Result<()> {
     ask!(run, receiver::vet_first_node()).await?;
     decide!(run, retire::watch_regrowth()).await?;
     decide!(run, stages::advance_stages()).await?;
+    decide!(run, head_start::hold_early_instances()).await?;
     ask!(run, stages::see_if_over()).await?;
     if run.roll.phase.ending().is_some() {
         return Ok(());
@@ -117,13 +121,12 @@ async fn in_pass(
     start::open_record(&mut run.roll, &payload);
     let mut next = None;
     if run.roll.phase.ending().is_none() {
-        let mut result = survey(&mut run).await;
-        if result.is_ok() {
-            result = work(&mut run).await;
-        }
-        if result.is_ok() {
-            next = next_with_work(&mut run, step);
-        }
+        let result = async {
+            survey(&mut run).await?;
+            work(&mut run).await?;
+            next_with_work(&mut run, step).await
+        };
+        let result = result.await.map(|found| next = found);
         if result.is_ok()
             && evidence::is_filing_due(&run.roll.ledger, context.now())
             && !context.out_of_time()
@@ -153,13 +156,18 @@ async fn in_pass(
 }
 
 /// Idle steps are skipped, and what they waited for is forgotten.
-fn next_with_work(run: &mut Runner<'_>, after: Step) -> Option<Next> {
-    let views = run.views();
+async fn next_with_work(run: &mut Runner<'_>, after: Step) -> Result<Option<Next>> {
+    let mut views = run.views();
     for (step, next) in CHAIN.into_iter().filter(|(step, _)| *step > after) {
         if work::has_work(&run.roll, &run.input(), step, &views) {
-            return Some(next);
+            if step != Step::ValidateNodes || !work::only_waits(&run.roll, &run.input(), &views) {
+                return Ok(Some(next));
+            }
+            // To say what the nodes wait for takes no invocation of its own.
+            validate(run).await?;
+            views = run.views();
         }
         run.roll.waits.remove(&step);
     }
-    None
+    Ok(None)
 }

@@ -3,10 +3,12 @@
 mod cloud;
 mod cluster;
 mod hooks;
+mod paced;
 
 pub use self::cloud::Cloud;
 pub use self::cluster::{Cluster, Tokens};
 pub use self::hooks::Hooks;
+pub(crate) use self::paced::Paced;
 
 use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
@@ -17,7 +19,7 @@ pub(crate) const PARALLEL_CALLS: usize = 16;
 #[async_trait(?Send)]
 pub trait Clock {
     fn now(&self) -> Timestamp;
-    /// For drivers only: a step never sleeps.
+    /// For drivers. A step waits for nothing, and pauses only to space its calls to AWS.
     async fn sleep(&self, duration: SignedDuration);
 }
 

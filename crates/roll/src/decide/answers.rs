@@ -80,7 +80,9 @@ fn confirm(
             }
             observed.nodes.update(name, node.map(|it| *it));
         }
-        (Action::Evict { pod, node, is_forced, .. }, answer) => {
+        (Action::Evict { pod, node, instance, is_forced, .. }, answer) => {
+            let drain = roll.groups.values_mut().find_map(|it| it.drains.get_mut(instance));
+            drain.into_iter().for_each(|it| it.evicted_at = Some(now));
             if matches!(answer, Answer::Deleted) && !is_forced {
                 out.note(Notice::Forced(pod.id.clone(), node.clone()));
             }

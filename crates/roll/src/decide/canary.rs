@@ -1,6 +1,7 @@
 //! The canary and the alarms: what has to stay healthy for the roll to go on.
 
 use crate::decide::back::blame_all_new_nodes;
+use crate::decide::head_start::give_head_start;
 use crate::decide::policy::Policy;
 use crate::decide::prelude::*;
 use crate::decide::usable::shortcomings;
@@ -95,6 +96,10 @@ pub fn bake(
     if let Some((culprit, why)) = failing {
         record.canary.relapses += u32::from(bake_until.is_some());
         record.canary.phase.stop_baking();
+        if record.canary.head_start == HeadStart::Given {
+            record.canary.head_start = HeadStart::CalledOff;
+            out.again_in(0);
+        }
         if record.canary.relapses >= MOST_RELAPSES {
             record.blame_new_nodes();
             let (group, relapses) = (name.clone(), MOST_RELAPSES);
@@ -108,9 +113,19 @@ pub fn bake(
             // The group has shrunk, so the first canary brought no new node.
             record.canary.phase.set_chosen(false);
         }
-        let mut canaries = record.drains.values().filter(|it| it.purpose == Purpose::Canary);
-        let is_drained = canaries.all(|it| it.is_drained() && view.limits.surge > 0);
-        if !(record.canary.phase.is_chosen() && is_drained && !pods_moving && view.is_proven()) {
+        let canaries = || record.drains.values().filter(|it| it.purpose == Purpose::Canary);
+        let is_drained = canaries().all(|it| it.is_drained() && view.limits.surge > 0);
+        // Instances that have a head start are no part of the canary.
+        let is_proven = view.head_start == HeadStart::Given || view.is_proven();
+        if !(record.canary.phase.is_chosen() && !pods_moving && is_proven) {
+            return Ok(());
+        }
+        if !is_drained {
+            let ends = canaries().map(|it| it.is_drained().then_some(now).or(it.empty_by));
+            let drained_by = ends.collect::<Option<Vec<_>>>().into_iter().flatten().max();
+            if let Some(at) = drained_by.filter(|it| *it >= now && !is_short) {
+                give_head_start(roll, input, out, view, after(at, bake_time));
+            }
             return Ok(());
         }
     }
@@ -124,6 +139,9 @@ pub fn bake(
             out.wait(Subject::Node(node), Reason::KeptForBake, until);
         }
         out.again_at(until, input.now());
+        if !is_short {
+            give_head_start(roll, input, out, view, until);
+        }
         return Ok(());
     }
     // The workload has the deadline.

@@ -16,7 +16,13 @@ pub fn surge_wanted(view: &GroupView, to_replace: u32, extras: u32) -> u32 {
     // An excluded node that takes no pods uses up a place in the surge.
     let idle = || view.count(|it| it.kept && !it.new && it.unusable.is_some());
     let surge = view.limits.surge;
-    match view.stage {
+    // With a head start it wants what it will want in its next stage.
+    let stage = match (view.stage, view.head_start) {
+        (Stage::Queued, HeadStart::Given) => Stage::Canary,
+        (Stage::Canary, HeadStart::Given) => Stage::Rolling,
+        (stage, _) => stage,
+    };
+    match stage {
         Stage::Queued | Stage::Returning | Stage::Done => 0,
         _ if view.role != Role::Rolls => {
             // Its owner may have lowered the max size since.

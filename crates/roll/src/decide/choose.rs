@@ -183,7 +183,9 @@ pub fn start_or_hold(
         }
         let node = seen.node.as_ref().filter(|_| has_begun);
         started.extend(node.map(|node| (node.name.clone(), seen.outdated.clone())));
-        out.again_in(FAST_POLL_SECONDS);
+        if node.is_none() {
+            out.again_in(FAST_POLL_SECONDS);
+        }
     } else {
         search.looks += 1;
         search.held.extend(hold.map(|reason| (id, seen.label(), reason)));

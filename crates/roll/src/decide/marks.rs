@@ -108,7 +108,8 @@ fn wanted_marks(roll: &Roll, input: &Input) -> Vec<(NodeName, Wanted)> {
                 scale_down_disabled: !is_released,
                 // Restore undoes marks before it has read the group, and must add no cordon blindly.
                 cordon: (is_going && (node.unschedulable || input.groups.contains_key(name)))
-                    || (is_parked && node.unschedulable),
+                    || (is_parked && node.unschedulable)
+                    || (member.is_early && !is_released),
                 balancer_label: drain.is_some_and(|drain| drain.has_left()) || is_parked,
             };
             let inherits_cordon = member.inherited_cordon;

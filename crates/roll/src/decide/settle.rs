@@ -2,6 +2,7 @@
 
 use crate::decide::back::blame_failing_pods;
 use crate::decide::draining::{DrainingNode, PodToMove};
+use crate::decide::due::{await_drain, note_stop};
 use crate::decide::managed::past_hook;
 use crate::decide::pods::Turn;
 use crate::decide::policy::Policy;
@@ -33,6 +34,11 @@ pub fn settle_drain(
     let is_closed = drain.phase.cordoned_at().is_some_and(|at| has_lasted(at, CORDON_SETTLES, now));
     if left == 0 && (!has_node || is_closed) {
         drain.phase.empty(now);
+        if host.is_kept {
+            out.again_in(0);
+        }
+        let evicted_at = drain.evicted_at;
+        note_stop(&mut roll.stop_seconds, evicted_at, now);
         return Ok(None);
     }
 
@@ -48,6 +54,7 @@ pub fn settle_drain(
 
     let pods = || host.pods.iter().map(|PodToMove { pod, .. }| pod);
     let grace_ends = pods().filter_map(|pod| pod.deletion_due).max();
+    drain.empty_by = grace_ends.filter(|_| pods().all(|pod| pod.deletion_due.is_some()));
     let has_job = pods().any(|pod| pod.is_active() && pod.runs_once);
     let job_ends = has_job.then(|| after(drain.started_at, timeout));
     let deadline =
@@ -69,7 +76,7 @@ pub fn settle_drain(
     if now < deadline {
         let until = job_ends.filter(|_| matches!(reason, Reason::RunsOnce(_))).unwrap_or(deadline);
         if is_lively && !matches!(reason, Reason::RunsOnce(_) | Reason::PodBlocks { .. }) {
-            out.again_in(FAST_POLL_SECONDS);
+            await_drain(roll, out, host, now);
         }
         out.wait(Subject::Node(host.node.clone()), reason, until);
         return Ok(None);

@@ -3,6 +3,7 @@
 use crate::decide::candidates::{candidates, is_held_for_now};
 use crate::decide::capacity::surge_wanted;
 use crate::decide::cooldown::note_cooldown;
+use crate::decide::head_start::follow_first_canary;
 use crate::decide::policy::Policy;
 use crate::decide::prelude::*;
 use crate::decide::retire;
@@ -72,6 +73,7 @@ fn admit(roll: &mut Roll, input: &Input, out: &mut Decision, views: &[GroupView]
     let settings: BTreeMap<_, _> =
         roll.groups.keys().map(|name| (name.clone(), input.request.of(name))).collect();
     queued.sort_by_key(|it| (settings[&it.name].order, settings[&it.name].canary == 0));
+    let mut following = 0;
     for view in queued {
         // A group that takes pods only follows those that give them.
         let (own, records) =
@@ -93,6 +95,10 @@ fn admit(roll: &mut Roll, input: &Input, out: &mut Decision, views: &[GroupView]
             (has_leader && !roll.canary_passed).then_some(Reason::FirstCanary)
         };
         if let Some(reason) = held_by {
+            let has_turn =
+                input.request.max_parallel_groups.is_none_or(|it| active + following < it);
+            let is_next = reason == Reason::FirstCanary && has_turn;
+            following += u32::from(follow_first_canary(roll, input, view, is_next));
             // It lasts as long as the other groups make progress, or wait within their deadlines.
             let progress = roll
                 .groups

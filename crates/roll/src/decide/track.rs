@@ -63,6 +63,8 @@ fn absorb_instances(
     read_at: Timestamp,
 ) {
     let own_protection = record.settings.protected_new_before;
+    let changed_at = record.capacity.changed_at;
+    let asked_at = if has_lasted(changed_at, LAUNCH_SHOWS, read_at) { read_at } else { changed_at };
     for instance in &group.instances {
         if !record.members.contains_key(&instance.id) && instance.state.is_live() {
             ledger.note_added(&group.name, &instance.id, None, read_at);
@@ -71,6 +73,7 @@ fn absorb_instances(
             new: true,
             own_protection,
             phase: NodePhase::Starting { since: read_at },
+            asked_at: Some(asked_at),
             ..Member::default()
         });
         member.missing_since = None;

@@ -4,6 +4,7 @@ pub mod daemons;
 pub mod deadline;
 
 use self::daemons::{Unready, is_newly_ready, unready_daemon};
+use crate::decide::due::note_boot;
 use crate::decide::hooks::passes;
 use crate::decide::prelude::*;
 use crate::decide::view::GroupView;
@@ -48,6 +49,7 @@ pub fn prove_nodes(
             None => {
                 let record = roll.group(&view.name);
                 record.member(&instance.id).phase = NodePhase::Checked;
+                note_boot(record, &instance.id, node);
                 record.note_progress(now);
                 if instance.new {
                     roll.ledger.note_added(&view.name, &instance.id, Some(&node.name), now);

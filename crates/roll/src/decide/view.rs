@@ -18,6 +18,7 @@ pub struct GroupView {
     /// The max size that its owner wants.
     pub own_max: u32,
     pub extras: u32,
+    pub head_start: HeadStart,
     /// Why the desired capacity cannot be relied on right now.
     pub doubt: Option<Reason>,
     pub usable_at_start: u32,
@@ -33,6 +34,8 @@ pub struct InstanceView {
     pub protected: bool,
     pub node: Option<Rc<Node>>,
     pub new: bool,
+    /// Held until a canary has passed.
+    pub is_early: bool,
     /// Why. `None` for an excluded instance too.
     pub outdated: Option<Outdated>,
     pub has_failed_version: bool,
@@ -100,7 +103,8 @@ impl GroupView {
                     _ => record.role.empties().then_some(Outdated::Retired),
                 };
                 let unusable = if instance.state == Lifecycle::InService {
-                    why_unusable(node.as_deref(), &record.profile, &settings)
+                    (node.as_ref().filter(|_| member.is_early).map(|_| Reason::HeldForCanary))
+                        .or_else(|| why_unusable(node.as_deref(), &record.profile, &settings))
                         .or(member.phase.unproven_since().map(|_| Reason::Unchecked))
                         .or(matches!(member.health, Health::Broken | Health::Kept)
                             .then_some(Reason::FailedVersion))
@@ -113,6 +117,7 @@ impl GroupView {
                     protected: instance.protected,
                     node,
                     new: member.new,
+                    is_early: member.is_early,
                     outdated,
                     kept: member.excluded || member.blocked,
                     unusable,
@@ -153,6 +158,7 @@ impl GroupView {
             max: group.max,
             own_max: record.settings.own_max(group),
             extras: record.extras,
+            head_start: record.canary.head_start,
             expected,
             doubt: doubt(&record.capacity, group.desired),
             usable_at_start: record.usable_at_start,

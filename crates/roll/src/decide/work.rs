@@ -36,5 +36,15 @@ pub fn has_work(roll: &Roll, input: &Input, step: Step, views: &[GroupView]) -> 
     }
 }
 
+/// Whether ValidateNodes would find nothing to read: no alarm, no node to check, and no verdict.
+pub fn only_waits(roll: &Roll, input: &Input, views: &[GroupView]) -> bool {
+    let has_check = |view: &GroupView| {
+        let is_baking = roll.groups[&view.name].canary.phase.bake_until().is_some();
+        is_baking || view.count(|it| it.unusable == Some(Reason::Unchecked) && !it.draining) > 0
+    };
+    let mut active = views.iter().filter(|view| roll.groups[&view.name].is_active());
+    input.request.alarms.is_empty() && roll.phase.ending().is_none() && !active.any(has_check)
+}
+
 #[cfg(test)]
 mod tests;

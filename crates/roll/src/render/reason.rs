@@ -63,6 +63,9 @@ pub(crate) fn reason(reason: &Reason) -> String {
         }
         Reason::ZonesUndecided => "the next drain waits to see in which zones AWS launches".into(),
         Reason::Baking => "the canary is baking".into(),
+        Reason::HeldForCanary => {
+            "it has joined early, and takes no pods until the canary has passed".into()
+        }
         Reason::KeptForBake => "it is drained, and kept until the canary has baked".into(),
         Reason::NotInService => "the instance is not InService yet".into(),
         Reason::NotJoined => "the instance has not joined the cluster".into(),

@@ -78,6 +78,9 @@ pub(crate) struct Disruption {
     pub warning: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub warning_read_at: Timestamp,
+    /// The soonest that a missing pod is expected back.
+    #[serde(skip_serializing_if = "is_default")]
+    pub back_at: Timestamp,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

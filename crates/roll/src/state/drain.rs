@@ -72,6 +72,12 @@ pub(crate) struct Drain {
     /// For the history, from its termination on.
     #[serde(skip_serializing_if = "is_default")]
     pub why: String,
+    /// When its latest pod was evicted.
+    #[serde(skip_serializing_if = "is_default")]
+    pub evicted_at: Option<Timestamp>,
+    /// When the last grace period ends, once every pod is shutting down.
+    #[serde(skip_serializing_if = "is_default")]
+    pub empty_by: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

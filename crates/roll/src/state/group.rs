@@ -66,6 +66,9 @@ pub(crate) struct GroupRecord {
     pub role: Role,
     #[serde(default, skip_serializing_if = "is_default")]
     pub managed: Option<Managed>,
+    /// The least time from asking for an instance to its node's being Ready.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub boot_seconds: Option<u32>,
 }
 
 /// Where the group stands in its `pauseBetweenNodes`.
@@ -124,6 +127,19 @@ pub(crate) struct Canary {
     /// Its old nodes that have gone already, as they do with no surge.
     #[serde(default, skip_serializing_if = "is_default")]
     pub gone: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub head_start: HeadStart,
+}
+
+/// Whether the group boots its next instances while a canary bakes: its own, or the roll's first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum HeadStart {
+    #[default]
+    None,
+    Given,
+    /// The canary has faltered, and gets no second one.
+    CalledOff,
 }
 
 /// Apart from the group's phase, since a canary that has passed is not run again.
@@ -220,7 +236,7 @@ impl GroupRecord {
             || self
                 .members
                 .values()
-                .any(|it| it.hooks != Gate::default() || it.health != Health::Well)
+                .any(|it| it.hooks != Gate::default() || it.health != Health::Well || it.is_early)
     }
 
     /// Whether its launch template says which nodes are outdated.
@@ -275,6 +291,9 @@ impl GroupRecord {
     }
 
     pub fn enter(&mut self, phase: GroupPhase, now: Timestamp) {
+        if self.phase != phase {
+            self.canary.head_start = HeadStart::None;
+        }
         self.phase = phase;
         self.extras = 0;
         self.note_progress(now);

@@ -57,6 +57,12 @@ pub(crate) struct Member {
     /// Among the ledger's images.
     #[serde(rename = "ami", skip_serializing_if = "is_default")]
     pub image_number: Option<usize>,
+    /// It was launched while a canary baked, and stays cordoned until that has passed.
+    #[serde(rename = "early", skip_serializing_if = "is_default")]
+    pub is_early: bool,
+    /// When it was asked for, until it is usable.
+    #[serde(skip_serializing_if = "is_default")]
+    pub asked_at: Option<Timestamp>,
 }
 
 /// Of a node that runs a failed version.

@@ -84,6 +84,9 @@ pub struct Payload {
     pub warnings: Vec<Finding>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub told: Told,
+    /// When the calls to AWS so far will have been paid for, at the pace that the roll keeps.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub calls_paid_at: Timestamp,
     /// What the last step has to tell. They never travel.
     #[serde(skip)]
     pub events: Vec<RollEvent>,
@@ -172,6 +175,7 @@ impl Payload {
             report: None,
             warnings: Vec::new(),
             told: Told::default(),
+            calls_paid_at: Timestamp::default(),
             events: Vec::new(),
         }
     }

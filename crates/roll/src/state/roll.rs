@@ -72,6 +72,9 @@ pub(crate) struct Roll {
     /// In words, that LaunchInstances was not allowed. Only the report reads it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub launch_denied: Option<String>,
+    /// The least time from a node's last eviction to its being empty.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stop_seconds: Option<u32>,
     pub waits: BTreeMap<Step, Vec<Wait>>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub ledger: Ledger,

@@ -126,7 +126,9 @@ async fn attempt<'a, T>(
 
 /// Surplus goes by the same drain and termination as an outdated node.
 async fn give_back(run: &mut Runner<'_>) -> Result<()> {
-    if !decide!(run, restore::has_surplus()).await? {
+    let has_surplus = decide!(run, restore::has_surplus()).await?;
+    decide!(run, head_start::hold_early_instances()).await?;
+    if !has_surplus {
         recount(run, &[]).await?;
         recovery::forget_recovered(&mut run.roll);
         return Ok(());

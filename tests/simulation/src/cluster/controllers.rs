@@ -44,7 +44,7 @@ impl MemoryCluster {
         for key in &owner.pods {
             let state = self.pods.get_mut(key).expect("a workload lists its own pods");
             (state.ready_since, state.pod.readiness_since) =
-                (Timestamp::MIN, Some(state.pod.created_at));
+                (Timestamp::MIN, Some(state.pod.created_at + owner.spec.startup));
         }
         (owner.fewest_serving, owner.serving_at_start) = (owner.serving.len(), owner.serving.len());
         owner.unplaced_at_start = owner.pods.intersection(&self.unplaced).count();

@@ -39,6 +39,13 @@ impl World {
                 self.send(&caller, call, errand);
             }
         }
+        for (pause, wake) in self.mailbox.pauses.take() {
+            self.at(self.now() + pause, move |world| {
+                // The invocation may have died.
+                let _ = wake.send(());
+                world.proceed(id);
+            });
+        }
         if let Poll::Ready(result) = state
             && let Some(invocation) = self.invocations.remove(&id)
         {

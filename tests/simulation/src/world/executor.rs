@@ -18,6 +18,9 @@ use crate::cluster::{Client, Link};
 use crate::referee::Terms;
 use crate::{Call, MemoryCluster, World};
 
+/// Between two calls of a step.
+const LONGEST_PAUSE: SignedDuration = SignedDuration::from_secs(3);
+
 /// The invocation that a call comes from.
 pub(crate) struct Caller {
     pub invocation: u64,
@@ -44,11 +47,13 @@ pub(super) struct Mailbox {
     pub sent: RefCell<Vec<(Call, Box<dyn Errand>)>>,
     /// Only on request, since it takes time.
     pub digester: RefCell<Option<Digester>>,
+    pub pauses: RefCell<Vec<(SignedDuration, oneshot::Sender<()>)>>,
 }
 
 impl Mailbox {
     pub fn new(now: Timestamp) -> Self {
-        Self { now: Cell::new(now), sent: RefCell::default(), digester: RefCell::default() }
+        let (sent, digester, pauses) = Default::default();
+        Self { now: Cell::new(now), sent, digester, pauses }
     }
 
     pub fn digest(&self, add: impl FnOnce(&mut Digester)) {
@@ -125,7 +130,13 @@ impl Clock for Process {
     }
 
     async fn sleep(&self, duration: SignedDuration) {
-        panic!("a step slept for {duration:#}, and only drivers may sleep");
+        assert!(
+            duration < LONGEST_PAUSE,
+            "a step slept for {duration:#}, and only drivers may wait"
+        );
+        let (wake, woken) = oneshot::channel();
+        self.0.pauses.borrow_mut().push((duration, wake));
+        woken.await.expect("every pause of a living invocation ends");
     }
 }
 

@@ -76,7 +76,8 @@ pub fn keeps_node(
     instance: &InstanceId,
 ) -> bool {
     let record = roll.group(group);
-    let is_new = record.members.get(instance).is_some_and(|it| it.new);
+    // One that was held for the canary has run no pod, and has nothing to show.
+    let is_new = record.members.get(instance).is_some_and(|it| it.new && !it.is_early);
     let is_failed = record.verdict != Verdict::Left
         || record.drains.get(instance).is_some_and(|it| it.outdated);
     if !(input.request.of(group).keep_failed_node && record.may_keep_node && is_new && is_failed) {

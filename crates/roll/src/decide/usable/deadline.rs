@@ -2,6 +2,7 @@
 
 use crate::decide::candidates::{candidates, has_too_many_away, is_held_for_now, start_drain};
 use crate::decide::capacity::bounds::eks_wait;
+use crate::decide::due::await_boots;
 use crate::decide::policy::{Policy, is_kept};
 use crate::decide::prelude::*;
 use crate::decide::retire;
@@ -43,6 +44,7 @@ pub fn await_nodes(
         record.progress_at = now;
     }
     let deadline = after(record.progress_at, timeout);
+    await_boots(record, out, view, now);
     if waiting.is_empty() && !has_own_deadline && candidates(roll, input, view).is_none() {
         let reason =
             Reason::NoRoom { usable: view.count(InstanceView::is_free), floor: view.floor() };
@@ -116,7 +118,8 @@ fn replace_failed(
     let record = roll.group(&view.name);
     let is_failed = |instance: &&InstanceView| {
         let too_slow = instance.unproven_since.is_some_and(|since| has_lasted(since, timeout, now));
-        let is_broken = instance.unusable.as_ref().is_some_and(|it| *it != Reason::Cordoned);
+        let is_broken =
+            !matches!(instance.unusable, None | Some(Reason::Cordoned | Reason::HeldForCanary));
         let has_failed = if instance.new {
             // A group that takes pods has no deadline of its own once its nodes have come.
             let is_lost = view.role.receives()

@@ -52,6 +52,7 @@ pub enum Reason {
     KeptUntilReady(WorkloadId),
     Baking,
     KeptForBake,
+    HeldForCanary,
     NotInService,
     NotJoined,
     NotReady(String),

@@ -3,6 +3,7 @@
 use super::listing::*;
 use super::shortfalls::most_owed;
 use crate::decide::back::failing::doomed_nodes;
+use crate::decide::due::{expect_back, look_when};
 use crate::decide::managed::hook_ends;
 use crate::decide::prelude::*;
 
@@ -43,9 +44,14 @@ fn shows_no_change(own: &Disruption, budgets: &[Budget], now: Timestamp) -> bool
 pub fn recount_workloads(
     roll: &mut Roll,
     input: &Input,
-    _: &mut Decision,
+    out: &mut Decision,
     budgets: &[Budget],
 ) -> Asked<WorkloadPods> {
+    let was_awaited = roll.awaited().next().is_some();
+    let canaries = |roll: &Roll| -> BTreeSet<_> {
+        roll.disruptions.iter().flat_map(|it| it.awaited_by.iter().cloned()).collect()
+    };
+    let canaries_before = canaries(roll);
     let now = input.now();
     let mut workloads = list_workloads(roll, input, |it| !shows_no_change(it, budgets, now))?;
     let mut unexplained = Vec::new();
@@ -71,6 +77,11 @@ pub fn recount_workloads(
         place_failures(roll, input, it, pods, &doomed);
     }
     roll.disruptions = disruptions;
+    // A bake may begin now, or the roll end.
+    let is_at_rest = roll.awaited().next().is_none() && roll.drains().next().is_none();
+    if canaries(roll) != canaries_before || (was_awaited && is_at_rest) {
+        out.again_in(0);
+    }
     Ok(workloads)
 }
 
@@ -115,6 +126,7 @@ fn count_ready(roll: &Roll, input: &Input, it: &mut Disruption, pods: &[Pod]) {
         it.progress_at = it.progress_at.max(sent_at.unwrap_or_default());
     }
     it.set_missing(missing);
+    expect_back(it, pods, None);
 
     if pods.iter().any(lingers) && is_unmade && missing > it.warming(pods, now) {
         it.awaited_by.clear();
@@ -200,7 +212,7 @@ fn await_workload(
     let is_listed = workloads.is_listed(&workload);
     if now < deadline || !is_listed {
         if it.is_hopeful() && !has_lasted(it.progress_at, POD_STARTS, now) {
-            out.again_in(FAST_POLL_SECONDS);
+            look_when(out, it.back_at, now);
         }
         out.wait(Subject::Workload(workload), reason, deadline);
     } else if !roll.is_restoring() {
