@@ -12,7 +12,11 @@ mod needs;
 mod node;
 mod nodegroup;
 mod pod;
+mod pod_labels;
+mod pod_pool;
 mod selector;
+mod selector_index;
+mod shared;
 mod swap;
 pub(crate) mod timing;
 mod volume;
@@ -20,7 +24,8 @@ mod workload;
 
 pub use self::{
     alarm::*, balancer::*, calls::*, error::*, group::*, hook::*, names::*, needs::*, node::*,
-    nodegroup::*, pod::*, selector::*, swap::*, volume::*, workload::*,
+    nodegroup::*, pod::*, pod_labels::PodLabels, pod_pool::*, selector::*, selector_index::*,
+    shared::*, swap::*, volume::*, workload::*,
 };
 
 pub type Labels = std::collections::BTreeMap<String, String>;

@@ -103,7 +103,7 @@ impl<'a> Observer<'a> {
             }
         }
         let all = self.every_pod().await?;
-        Ok(sets.iter().map(|set| set.among(&all)).collect())
+        Ok(PodSet::split(sets, &all))
     }
 
     async fn every_pod(&mut self) -> Result<PodList> {

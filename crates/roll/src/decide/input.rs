@@ -163,14 +163,25 @@ impl PodSet {
         }
     }
 
-    pub fn among(&self, pods: &[Pod]) -> PodList {
-        let has = |pod: &&Pod| match self {
-            Self::OnNode(name) => pod.node.as_ref() == Some(name),
-            Self::Matching(namespace, it) => {
-                pod.id.namespace == *namespace && it.matches(&pod.labels)
+    /// One list per set, from a single pass over the pods.
+    pub fn split(sets: &[Self], pods: &[Pod]) -> Vec<PodList> {
+        let mut by_node: BTreeMap<&NodeName, Vec<usize>> = BTreeMap::new();
+        let mut selectors = Vec::new();
+        for (number, set) in sets.iter().enumerate() {
+            match set {
+                Self::OnNode(name) => by_node.entry(name).or_default().push(number),
+                Self::Matching(namespace, it) => selectors.push((number, namespace.as_str(), it)),
             }
-        };
-        Rc::new(pods.iter().filter(has).cloned().collect())
+        }
+        let index = SelectorIndex::new(&selectors);
+        let mut lists: Vec<Vec<Pod>> = vec![Vec::new(); sets.len()];
+        for pod in pods {
+            let on_node = pod.node.as_ref().and_then(|name| by_node.get(name));
+            for number in on_node.into_iter().flatten().copied().chain(index.selecting(pod)) {
+                lists[number].push(pod.clone());
+            }
+        }
+        lists.into_iter().map(Rc::new).collect()
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub mod autoscaler;
 mod cluster_index;
+mod disks;
 pub mod enrol;
 pub mod figures;
 mod fit_warning;

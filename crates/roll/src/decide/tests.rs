@@ -318,8 +318,8 @@ impl Scene {
                 id: PodId { namespace: "shop".to_owned(), uid: Uid::new(&pod), name: pod },
                 node: Some(name(*node)),
                 created_at: ago(3600),
-                labels: label("app", name_of),
-                controller: Some(direct.clone()),
+                labels: label("app", name_of).into(),
+                controller: Some(direct.clone().into()),
                 running: true,
                 ready: true,
                 ..Pod::default()
@@ -533,11 +533,11 @@ impl Scene {
             Read::Nodes(_) => Reading::Nodes(Nodes::new(self.nodes.clone())),
             Read::Node(name) => Reading::Node(self.observed.nodes.named(name).cloned()),
             Read::Drivers() => Reading::Drivers(all.drivers),
-            Read::Pods(sets) => Reading::Pods(sets.iter().map(|it| it.among(&all.pods)).collect()),
+            Read::Pods(sets) => Reading::Pods(PodSet::split(sets, &all.pods)),
             Read::EveryPod() => Reading::EveryPod(all.pods.into()),
-            Read::LastLook(node) => {
-                Reading::LastLook(PodSet::OnNode(node.clone()).among(&all.pods).to_vec())
-            }
+            Read::LastLook(node) => Reading::LastLook(
+                PodSet::split(&[PodSet::OnNode(node.clone())], &all.pods)[0].to_vec(),
+            ),
             Read::Warning(..) => Reading::Warning(Some(self.failure.clone())),
             Read::Budgets() => Reading::Budgets(all.budgets.into()),
             Read::Owners(ids) => Reading::Owners(ids.iter().map(owner).collect()),

@@ -5,14 +5,14 @@ use super::*;
 /// The one label that every namespace is known to have.
 pub const NAMESPACE_LABEL: &str = "kubernetes.io/metadata.name";
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Needs {
     /// As the scheduler adds them up: containers, sidecars, init containers and overhead.
-    pub requests: Resources,
-    pub node_selector: Labels,
+    pub requests: Shared<Resources>,
+    pub node_selector: Shared<Labels>,
     /// Alternatives; none means any node.
     pub node_terms: Vec<NodeTerm>,
-    pub tolerations: Vec<Toleration>,
+    pub tolerations: Shared<Vec<Toleration>>,
     /// Required terms only.
     pub affinity: Vec<PodTerm>,
     pub anti_affinity: Vec<PodTerm>,
@@ -34,7 +34,7 @@ pub struct PodTerm {
     pub topology_key: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SpreadConstraint {
     /// The pods that count, `matchLabelKeys` included.
     pub term: PodTerm,
@@ -46,7 +46,7 @@ pub struct SpreadConstraint {
     pub honors_taints: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct HostPort {
     pub port: u16,
     pub protocol: String,
@@ -55,7 +55,7 @@ pub struct HostPort {
 }
 
 /// Empty strings stand for absent fields, as in Kubernetes.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Toleration {
     pub key: String,
     /// `operator: Exists`.

@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 
 use super::timing::{POD_STARTS, has_lasted};
-use super::{Labels, Needs, NodeName, Owner, Uid};
+use super::{Labels, Needs, NodeName, Owner, PodLabels, Shared, Uid};
 
 /// The only annotations that [`Pod::annotations`] has to carry.
 pub const POD_ANNOTATIONS: [&str; 4] = [DO_NOT_EVICT, DO_NOT_DISRUPT, SAFE_TO_EVICT, MIRROR];
@@ -14,7 +14,7 @@ pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
 pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 pub const MIRROR: &str = "kubernetes.io/config.mirror";
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PodId {
     pub namespace: String,
     pub name: String,
@@ -27,6 +27,7 @@ impl fmt::Display for PodId {
     }
 }
 
+/// A long list of them goes through a [`PodPool`](super::PodPool).
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pod {
     pub id: PodId,
@@ -34,9 +35,9 @@ pub struct Pod {
     pub created_at: Timestamp,
     /// `deletionTimestamp`: the end of the grace period.
     pub deletion_due: Option<Timestamp>,
-    pub labels: Labels,
-    pub annotations: Labels,
-    pub controller: Option<Owner>,
+    pub labels: PodLabels,
+    pub annotations: Shared<Labels>,
+    pub controller: Option<Shared<Owner>>,
     /// Succeeded or Failed.
     pub finished: bool,
     /// In the phase Running, whether or not its containers work.
@@ -63,7 +64,7 @@ pub struct Pod {
     /// Names of PersistentVolumeClaims, those of ephemeral volumes aside.
     pub claims: Vec<String>,
     pub ephemeral_claims: Vec<String>,
-    pub needs: Needs,
+    pub needs: Shared<Needs>,
 }
 
 impl Pod {

@@ -25,6 +25,17 @@ pub enum Operator {
     Lt,
 }
 
+/// What a selector can match.
+pub trait Labelled {
+    fn label(&self, key: &str) -> Option<&str>;
+}
+
+impl Labelled for Labels {
+    fn label(&self, key: &str) -> Option<&str> {
+        self.get(key).map(String::as_str)
+    }
+}
+
 impl Selector {
     pub fn from_labels(labels: &Labels) -> Self {
         let equals = |(key, value): (&String, &String)| Requirement {
@@ -35,8 +46,8 @@ impl Selector {
         Self(labels.iter().map(equals).collect())
     }
 
-    pub fn matches(&self, labels: &Labels) -> bool {
-        self.0.iter().all(|it| it.accepts(labels.get(&it.key).map(String::as_str)))
+    pub fn matches(&self, labels: &impl Labelled) -> bool {
+        self.0.iter().all(|it| it.accepts(labels.label(&it.key)))
     }
 }
 
@@ -57,7 +68,7 @@ impl Requirement {
 }
 
 /// One term of a required node affinity.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct NodeTerm {
     pub labels: Selector,
     /// `matchFields`, whose only key is `metadata.name`.

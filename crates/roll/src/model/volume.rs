@@ -49,6 +49,12 @@ impl Volume {
         self.is_host_disk || self.requirements().any(|it| !is_wide(&it.key))
     }
 
+    /// A node that its affinity pins it to has one of these as its name or as a label's value.
+    pub fn hosts(&self) -> impl Iterator<Item = &str> {
+        let narrow = self.requirements().filter(|it| !is_wide(&it.key));
+        narrow.flat_map(|it| &it.values).map(String::as_str)
+    }
+
     fn requirements(&self) -> impl Iterator<Item = &Requirement> {
         let all =
             self.node_terms.iter().flat_map(|term| term.labels.0.iter().chain(&term.fields.0));

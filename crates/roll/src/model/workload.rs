@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Needs, Node, Pod, Selector, Uid};
 
 /// An owner reference with `controller: true`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Owner {
     pub api_version: String,
     pub kind: String,

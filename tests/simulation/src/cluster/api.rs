@@ -117,7 +117,7 @@ impl MemoryCluster {
         let apps = self.apps.iter().filter(|app| app.spec.kind == Kind::DaemonSet);
         let object = |app: &App| DaemonSet {
             name: app.spec.name.clone(),
-            needs: app.template.needs.clone(),
+            needs: (*app.template.needs).clone(),
         };
         self.allows("list", "daemonsets").then(|| apps.map(object).collect())
     }

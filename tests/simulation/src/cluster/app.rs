@@ -58,9 +58,9 @@ impl App {
         let labels = Labels::from([(APP_LABEL.to_owned(), name.to_owned())]);
         let selector = Selector::from_labels(&labels);
         let mut template = Pod {
-            labels,
-            annotations: spec.annotations.clone(),
-            controller: owners(&spec).pop(),
+            labels: labels.into(),
+            annotations: spec.annotations.clone().into(),
+            controller: owners(&spec).pop().map(Into::into),
             priority: spec.priority,
             grace_seconds: spec.grace.as_secs() as u32,
             has_empty_dir: spec.empty_dir,
@@ -68,10 +68,10 @@ impl App {
             named_its_node: spec.pin == Some(Pin::NodeName),
             ..Pod::default()
         };
-        let needs = &mut template.needs;
+        let needs = &mut *template.needs;
         needs.requests.insert("cpu".to_owned(), spec.cpu);
         needs.requests.extend((spec.gpus > 0).then(|| (GPU.to_owned(), spec.gpus)));
-        needs.node_selector = spec.node_selector.clone();
+        needs.node_selector = spec.node_selector.clone().into();
         if spec.tolerates_cordon || spec.stays_on_its_node() {
             needs.tolerations.push(Toleration { any_value: true, ..Toleration::default() });
         }

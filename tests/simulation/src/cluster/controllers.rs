@@ -74,7 +74,7 @@ impl MemoryCluster {
         let pod = &mut self.pods.get_mut(&key).expect("it was just made").pod;
         let (api_version, kind) = ("batch/v1".to_owned(), "Job".to_owned());
         pod.controller =
-            Some(Owner { api_version, kind, uid: Uid::new(&name), name: name.clone() });
+            Some(Owner { api_version, kind, uid: Uid::new(&name), name: name.clone() }.into());
         (pod.id.name, pod.finished, pod.runs_once) = (name, true, true);
     }
 

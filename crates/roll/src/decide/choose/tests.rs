@@ -93,7 +93,7 @@ fn a_node_whose_pods_may_not_leave_is_held_until_the_deadline() {
             ),
             (
                 |it| {
-                    it.pod(0).needs.node_selector = label("gpu", "yes");
+                    *it.pod(0).needs.node_selector = label("gpu", "yes");
                     it.record().extras = 1;
                 },
                 "NoPlace",

@@ -117,7 +117,7 @@ fn a_pod_leaves_in_its_turn_and_only_with_a_place_to_go() {
                     it.cluster
                         .pods
                         .iter_mut()
-                        .for_each(|pod| pod.needs.requests = [("cpu".to_owned(), 600)].into())
+                        .for_each(|pod| *pod.needs.requests = [("cpu".to_owned(), 600)].into())
                 },
                 "cart-0 AwaitsRoom",
             ),

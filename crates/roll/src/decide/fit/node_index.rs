@@ -4,7 +4,7 @@ mod shapes;
 mod spread;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::obstacle::{Obstacle, Obstacles, count_obstacles};
 use super::shape::Shape;
@@ -52,7 +52,7 @@ impl<'a> NodeIndex<'a> {
         let position = |pod: &Pod| positions.get(pod.node.as_ref()?).copied();
 
         // A pod may be in two of the lists that were read.
-        let mut seen: BTreeSet<_> = displaced.iter().map(|pod| &pod.id).collect();
+        let mut seen: HashSet<_> = displaced.iter().map(|pod| &pod.id).collect();
         let mut staying = Vec::new();
         for &pod in layout.running.iter().filter(|pod| !pod.finished && seen.insert(&pod.id)) {
             staying.extend(
@@ -234,7 +234,7 @@ impl<'a> Site<'a> {
     }
 
     fn shortage(&self, pod: &'a Pod, least_priority: i32) -> Option<Obstacle<&'a str>> {
-        for (name, &amount) in &pod.needs.requests {
+        for (name, &amount) in pod.needs.requests.iter() {
             if amount > 0 && amount > self.free(name, least_priority).unwrap_or(0) {
                 return Some(Obstacle::Lacks(name));
             }

@@ -106,7 +106,7 @@ impl<'a> Terms<'a> {
             return Vec::new();
         }
         let namespace = pod.id.namespace.as_str();
-        let labels = pod.labels.iter().map(|(key, value)| Some((key.as_str(), value.as_str())));
+        let labels = pod.labels.iter().map(Some);
         let clues =
             labels.chain([None]).flat_map(|label| [(Some(namespace), label), (None, label)]);
         let selects =

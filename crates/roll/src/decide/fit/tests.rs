@@ -24,10 +24,11 @@ pub(super) fn node(name: &str) -> Node {
 
 /// Of the app that its name starts with.
 pub(super) fn pod(name: &str, cpu: i64) -> Pod {
-    let mut pod = Pod { labels: label("app", name.split('-').next().unwrap()), ..Pod::default() };
+    let mut pod =
+        Pod { labels: label("app", name.split('-').next().unwrap()).into(), ..Pod::default() };
     pod.id.namespace = "shop".to_owned();
     pod.id.name = name.to_owned();
-    pod.needs.requests = Resources::from([("cpu".to_owned(), cpu)]);
+    *pod.needs.requests = Resources::from([("cpu".to_owned(), cpu)]);
     pod
 }
 
@@ -51,7 +52,7 @@ pub(super) fn shunning(term: PodTerm, mut pod: Pod) -> Pod {
 
 /// Over the pods of its own app, with a skew of one.
 pub(super) fn spreading(topology_key: &str, mut pod: Pod) -> Pod {
-    let term = term(&pod.labels["app"], topology_key);
+    let term = term(pod.labels.get("app").unwrap(), topology_key);
     pod.needs.spreads.push(SpreadConstraint { term, max_skew: 1, ..SpreadConstraint::default() });
     pod
 }
@@ -145,7 +146,7 @@ fn unready_cordoned_tainted_and_full_nodes_take_nothing() {
 #[test]
 fn selectors_and_node_affinity_must_match() {
     let mut displaced = [pod("web-1", 1), pod("web-2", 1)];
-    displaced[0].needs.node_selector = label(ZONE_LABEL, "b");
+    *displaced[0].needs.node_selector = label(ZONE_LABEL, "b");
     displaced[1].needs.node_terms = vec![only(ZONE_LABEL, "c"), only(ZONE_LABEL, "b")];
     assert_eq!(verdict(&displaced, &[node("b1")], &[]), "fits");
     let why = "1 node does not match its node selector or affinity";
@@ -308,9 +309,9 @@ fn a_spread_counts_the_nodes_that_its_policies_say() {
     assert!(!with(|_| {}), "a cordoned node is a domain");
     assert!(with(|pod| pod.needs.spreads[0].honors_taints = true));
     assert!(with(|pod| pod.needs.spreads[0].max_skew = 2));
-    assert!(with(|pod| pod.needs.node_selector = label(ZONE_LABEL, "a")));
+    assert!(with(|pod| *pod.needs.node_selector = label(ZONE_LABEL, "a")));
     assert!(!with(|pod| {
-        pod.needs.node_selector = label(ZONE_LABEL, "a");
+        *pod.needs.node_selector = label(ZONE_LABEL, "a");
         pod.needs.spreads[0].min_domains = 2;
     }));
 }

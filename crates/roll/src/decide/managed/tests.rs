@@ -110,7 +110,7 @@ fn a_plan_names_the_pods_that_would_fail_an_update_by_eks() {
             (|it| (0..2).for_each(|_| _ = it.budget(1)), "Blocks"),
             (|it| it.pod(0).grace_seconds = 1800, "LongGrace"),
             // EKS heeds no annotation.
-            (|it| it.pod(0).annotations = label(DO_NOT_EVICT, "true"), ""),
+            (|it| *it.pod(0).annotations = label(DO_NOT_EVICT, "true"), ""),
         ],
     );
 }

@@ -32,7 +32,7 @@ fn a_drain_starts_only_if_the_pods_have_somewhere_to_go() {
             ),
             (
                 |it| {
-                    it.pod(0).needs.node_selector = label(ZONE_LABEL, "a");
+                    *it.pod(0).needs.node_selector = label(ZONE_LABEL, "a");
                     it.instance(2).zone = Zone::new("b");
                 },
                 "NoSpareInZone",

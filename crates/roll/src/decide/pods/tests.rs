@@ -26,7 +26,7 @@ fn each_kind_of_pod_has_its_treatment() {
         &[
             (|_| {}, "Evict"),
             (|it| it.pod(0).finished = true, "Stays"),
-            (|it| it.pod(0).annotations = label(MIRROR, ""), "Stays"),
+            (|it| *it.pod(0).annotations = label(MIRROR, ""), "Stays"),
             (|it| it.pod(0).deletion_due = Some(ago(60)), "Leaving"),
             (
                 |it| (it.pod(0).deletion_due, it.pod(0).containers_stopped) = (Some(ago(-1)), true),
@@ -43,8 +43,8 @@ fn each_kind_of_pod_has_its_treatment() {
                 },
                 "Stays",
             ),
-            (|it| it.pod(0).annotations = label(DO_NOT_EVICT, "true"), "Annotated"),
-            (|it| it.pod(0).annotations = label(DO_NOT_DISRUPT, "False"), "Evict"),
+            (|it| *it.pod(0).annotations = label(DO_NOT_EVICT, "true"), "Annotated"),
+            (|it| *it.pod(0).annotations = label(DO_NOT_DISRUPT, "False"), "Evict"),
             (|it| it.pod(0).controller = None, "Bare"),
             (
                 |it| (it.pod(0).controller, it.request.defaults.evict_bare_pods) = (None, true),
@@ -76,7 +76,7 @@ fn pods_that_others_may_need_go_later_and_those_that_end_are_reported() {
         &[
             (|_| {}, "First "),
             (|it| it.pod(0).priority = CRITICAL_PRIORITY, "Critical "),
-            (|it| it.pod(0).annotations = label(SAFE_TO_EVICT, "false"), "Critical "),
+            (|it| *it.pod(0).annotations = label(SAFE_TO_EVICT, "false"), "Critical "),
             (|it| _ = it.drain(1).with_node.insert(Uid::new("cart-0")), "WithNode "),
             (|it| it.pod(0).named_its_node = true, "MadeForNode EndedWithNode"),
             (|it| it.pod(0).runs_once = true, "First CutShort"),

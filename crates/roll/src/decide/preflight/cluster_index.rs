@@ -1,5 +1,7 @@
 //! The cluster's workloads, as the preflight's checks look them up.
 
+use super::disks::Disks;
+use crate::decide::placement::needs_place;
 use crate::decide::pods::must_leave;
 use crate::decide::prelude::*;
 use crate::decide::workloads::owners::{OwnerChain, Owners};
@@ -12,30 +14,46 @@ pub struct ClusterIndex<'c> {
     pub all: &'c Inventory,
     /// The controllers whose pods no order of drains can move.
     pub unmovable: BTreeSet<Uid>,
-    /// By namespace.
-    pub budgets: BTreeMap<String, Vec<Budget>>,
+    /// By their positions in the inventory.
+    budgets: SelectorIndex<'c>,
+    /// The pods of StatefulSets, by their controller.
+    members: BTreeMap<&'c Uid, Vec<&'c Pod>>,
     pub owners: Owners,
     /// Running pods, by workload.
     pub sizes: BTreeMap<WorkloadId, u32>,
-    /// The volumes that may be on a node's own disk.
-    pub disks: Vec<Volume>,
+    pub disks: Disks<'c>,
+    /// By a claim's namespace and name.
+    pub claim_drivers: BTreeMap<(&'c String, &'c String), &'c String>,
 }
 
 impl<'c> ClusterIndex<'c> {
     pub fn new(all: &'c Inventory) -> Self {
+        let budgets: Vec<_> = (all.budgets.iter().enumerate())
+            .filter_map(|(position, it)| {
+                Some((position, it.namespace.as_str(), it.selector.as_ref()?))
+            })
+            .collect();
+        let claim_drivers = (all.volumes.iter())
+            .filter_map(|it| Some(((&it.claim_namespace, &it.claim_name), it.csi_driver.as_ref()?)))
+            .collect();
         let mut index = Self {
             by_node: BTreeMap::new(),
             by_namespace: BTreeMap::new(),
             awaiting_node: BTreeMap::new(),
             all,
             unmovable: BTreeSet::new(),
-            budgets: BTreeMap::new(),
-            owners: Owners::of(all.workloads.clone()),
+            budgets: SelectorIndex::new(&budgets),
+            members: BTreeMap::new(),
+            owners: Owners::of(owning_workloads(all)),
             sizes: BTreeMap::new(),
-            disks: all.volumes.iter().filter(|it| it.may_be_local()).cloned().collect(),
+            disks: Disks::new(&all.volumes),
+            claim_drivers,
         };
         for pod in &all.pods {
             index.by_namespace.entry(&pod.id.namespace).or_default().push(pod);
+            if let Some(set) = pod.controller.as_ref().filter(|it| it.kind == "StatefulSet") {
+                index.members.entry(&set.uid).or_default().push(pod);
+            }
             if let Some(node) = &pod.node {
                 index.by_node.entry(node).or_default().push(pod);
                 if let Some(workload) = index.owners.workload_of(pod).filter(|_| must_leave(pod)) {
@@ -44,9 +62,6 @@ impl<'c> ClusterIndex<'c> {
             } else if let Some(host) = pod.needs.only_host().filter(|_| pod.is_node_bound()) {
                 index.awaiting_node.entry(host).or_default().push(pod);
             }
-        }
-        for budget in &all.budgets {
-            index.budgets.entry(budget.namespace.clone()).or_default().push(budget.clone());
         }
         index
     }
@@ -57,8 +72,23 @@ impl<'c> ClusterIndex<'c> {
         size == Some(1)
     }
 
-    pub fn budgets_beside(&self, pod: &Pod) -> &[Budget] {
-        self.budgets.get(&pod.id.namespace).map_or(&[], Vec::as_slice)
+    /// Those that cover any of the pods, in the order of their list.
+    pub fn budgets_over(&self, pods: &[&Pod]) -> Vec<Budget> {
+        let positions: BTreeSet<_> =
+            pods.iter().flat_map(|pod| self.budgets.selecting(pod)).collect();
+        positions.into_iter().map(|it| self.all.budgets[it].clone()).collect()
+    }
+
+    /// The pods of its StatefulSet.
+    pub fn fellow_members(&self, pod: &Pod) -> Vec<&'c Pod> {
+        let members = pod.controller.as_ref().and_then(|it| self.members.get(&it.uid));
+        let is_fellow =
+            |it: &&Pod| it.id.namespace == pod.id.namespace && it.controller == pod.controller;
+        members.into_iter().flatten().copied().filter(is_fellow).collect()
+    }
+
+    pub fn needs_place(&self, pod: &Pod, node: &Node) -> bool {
+        needs_place(pod, node, &self.disks.claimed_by(pod))
     }
 
     /// The pods of its namespace.
@@ -69,4 +99,12 @@ impl<'c> ClusterIndex<'c> {
     pub fn on(&self, node: &Node) -> &[&'c Pod] {
         self.by_node.get(&node.name).map_or(&[], Vec::as_slice)
     }
+}
+
+/// Leaves out those that own nothing, such as the ReplicaSets of a Deployment's past revisions.
+fn owning_workloads(all: &Inventory) -> Vec<Workload> {
+    let mut names: BTreeSet<&str> = BTreeSet::new();
+    names.extend(all.pods.iter().filter_map(|it| Some(it.controller.as_ref()?.name.as_str())));
+    names.extend(all.workloads.iter().filter_map(|it| Some(it.controller.as_ref()?.name.as_str())));
+    all.workloads.iter().filter(|it| names.contains(it.id.name.as_str())).cloned().collect()
 }

@@ -4,7 +4,6 @@ use super::cluster_index::ClusterIndex;
 
 use crate::decide::fit::{self, Layout};
 
-use crate::decide::placement::needs_place;
 use crate::decide::prelude::*;
 use crate::decide::retire::blanks;
 use crate::decide::view::{GroupView, group_views};
@@ -28,9 +27,7 @@ pub fn check_fit(roll: &Roll, input: &Input, out: &mut Decision, cluster: &Clust
     let nodes: Vec<_> = successors.iter().map(|(_, new)| new).chain(staying).collect();
     let mut displaced = Vec::new();
     for node in going() {
-        displaced.extend(
-            cluster.on(node).iter().filter(|pod| needs_place(pod, node, &cluster.all.volumes)),
-        );
+        displaced.extend(cluster.on(node).iter().filter(|pod| cluster.needs_place(pod, node)));
     }
     let layout = Layout { nodes, others: Vec::new(), running, volumes: &cluster.all.volumes };
     for (pod, why) in fit::unschedulable(&displaced, &layout) {

@@ -93,7 +93,7 @@ pub fn cover(input: &Input, groups: &[Group]) -> Asked<Vec<Coverage>> {
 
 /// EKS evicts whatever the budgets let it, and needs the node empty within 15 minutes.
 fn fails_update(pod: &Pod, cluster: &ClusterIndex) -> Option<Concern> {
-    let budgets = cluster.budgets_beside(pod);
+    let budgets = &cluster.budgets_over(&[pod]);
     let closed = || {
         let budget = budgets_of(pod, budgets).find(|it| it.disruptions_allowed == 0)?;
         let (needs, has) = (budget.desired_healthy, budget.current_healthy);

@@ -58,6 +58,8 @@ fn check_nodes(
     cluster: &ClusterIndex,
 ) {
     let settings = &input.request.of(&view.name);
+    // The plan gives each warning once, and a workload's pods would each repeat it.
+    let mut given: BTreeMap<WorkloadId, Vec<Concern>> = BTreeMap::new();
     for instance in view.instances.iter().filter(|it| it.is_to_replace()) {
         let Some(node) = &instance.node else { continue };
         let (blockers, mut warnings) = review_node(roll, input, settings, node, cluster);
@@ -86,7 +88,16 @@ fn check_nodes(
             out.find(Weight::Skipped, Subject::Node(node.name.clone()), Concern::HeldBy(reason));
             continue;
         }
-        warnings.into_iter().for_each(|(it, concern)| out.find(Weight::Warning, it, concern));
+        for (subject, concern) in warnings {
+            if let Subject::Workload(id) = &subject {
+                let known = given.entry(id.clone()).or_default();
+                if known.contains(&concern) {
+                    continue;
+                }
+                known.push(concern.clone());
+            }
+            out.find(Weight::Warning, subject, concern);
+        }
         if cluster.on(node).iter().any(|pod| must_leave(pod) && pod.runs_once) {
             record.member(&instance.id).order = DrainOrder::HasJob;
         }

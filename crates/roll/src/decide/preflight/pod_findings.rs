@@ -27,7 +27,8 @@ pub fn review_node(
             blockers.push((Subject::Pod(pod.id.clone()), Concern::Blocks(block)));
         }
     }
-    for volume in local_volumes(&cluster.disks, node, cluster.on(node), &BTreeSet::new()) {
+    let disks = cluster.disks.near(node, cluster.on(node));
+    for volume in local_volumes(&disks, node, cluster.on(node), &BTreeSet::new()) {
         let subject = Subject::Volume(volume.id());
         if settings.delete_local_volumes {
             warnings.push((subject.on(&node.name), Concern::VolumeWillBeDeleted));
@@ -48,7 +49,7 @@ fn check_pod(
     cluster: &ClusterIndex,
     warnings: &mut Concerns,
 ) -> Option<Block> {
-    let budgets = cluster.budgets_beside(pod);
+    let budgets = &cluster.budgets_over(&[pod]);
     let chain = cluster.owners.chain_of(pod);
     let subject = match chain.as_ref().filter(|_| pod.has_successor()) {
         Some(chain) => Subject::Workload(chain.id.clone()),
@@ -132,7 +133,8 @@ fn lasting_member_block(
         node.is_some_and(|node| node.readiness != Readiness::Ready)
     };
     let is_sick = |it: &Pod| members::is_long_sick(it, input.now()) && !is_on_dead_node(it);
-    let pods = cluster.beside(pod).filter(|it| it.controller == pod.controller);
+    let fellows = cluster.fellow_members(pod);
+    let pods = fellows.iter().copied();
     let is_ours = roll.disruptions.iter().any(|it| it.workload == chain.id && it.missing > 0);
     if is_ours || !pods.clone().any(is_sick) {
         return None;

@@ -19,9 +19,7 @@ pub fn complete_profile(
 ) {
     let old = view.instances.iter().filter(|it| !it.new && !it.is_dead());
     let nodes: Vec<_> = old.filter_map(|it| it.node.as_deref()).collect();
-    let drivers: BTreeMap<_, _> = (cluster.all.volumes.iter())
-        .filter_map(|it| Some(((&it.claim_namespace, &it.claim_name), it.csi_driver.as_ref()?)))
-        .collect();
+    let drivers = &cluster.claim_drivers;
     let with_pods = nodes.iter().map(|node| {
         let awaiting = cluster.awaiting_node.get(node.name.as_str()).into_iter().flatten();
         (*node, cluster.on(node).iter().chain(awaiting).copied().collect())

@@ -2,9 +2,11 @@
 //!
 //! Only real nodes tell, so an empty group is judged by its first, before any drain.
 
+use std::collections::HashMap;
+
 use super::cluster_index::ClusterIndex;
 use crate::decide::fit::{self, Fit, Layout, Obstacles};
-use crate::decide::placement::needs_place;
+use crate::decide::placement::depends_on_fellows;
 use crate::decide::prelude::*;
 use crate::decide::retire::blanks::{Blanks, newest};
 use crate::decide::retire::growth::most_surge;
@@ -21,7 +23,8 @@ pub fn check_receiver(roll: &mut Roll, input: &Input, out: &mut Decision, cluste
         views.iter().filter(|it| it.role.empties() && it.to_replace() > 0).collect();
     let Some(first) = givers.first() else { return };
     let Some(into) = first.receiver.as_deref() else {
-        let pods = bare(displaced(&givers, cluster));
+        let mut copies = Vec::new();
+        let pods = bare(displaced(&givers, cluster), &mut copies);
         for (pod, why) in unschedulable(&pods, &elsewhere(&givers, input, cluster)) {
             // A provisioner adds room, but hardly another group's label or taint.
             if why
@@ -118,7 +121,8 @@ fn vet(
     check_daemons(input, out, givers, model, cluster);
     let layout = elsewhere(givers, input, cluster);
     check_zones(out, givers, &layout, cluster);
-    let mut pods = bare(displaced(givers, cluster));
+    let mut copies = Vec::new();
+    let mut pods = bare(displaced(givers, cluster), &mut copies);
     let (mut blanks, mut kinds) = (Blanks::default(), BTreeSet::new());
     for node in into
         .free_nodes()
@@ -127,11 +131,13 @@ fn vet(
         into.zones.iter().for_each(|zone| blanks.add(input, node, cluster.on(node), zone));
     }
     let alone = Layout { volumes: layout.volumes, ..Layout::default() };
-    let mut lost = BTreeSet::new();
+    let (mut lost, mut verdicts) = (BTreeSet::new(), HashMap::new());
     for (pod, why) in unschedulable(&pods, &blanks.join(&alone, usize::MAX)) {
         let (subject, concern) =
             (subject_of(pod, cluster), Concern::NewGroupRefuses(into.name.clone(), why));
-        if fit::unschedulable(&[pod], &layout).is_empty() {
+        // Pods that are alike fare alike, and each look goes through the whole cluster.
+        let kind = (&pod.id.namespace, &pod.labels, &pod.needs, pod.priority, &pod.claims);
+        if *verdicts.entry(kind).or_insert_with(|| fit::unschedulable(&[pod], &layout).is_empty()) {
             out.find(Weight::Warning, subject, Concern::GoesElsewhere(Box::new(concern)));
         } else {
             lost.extend(pod.node.clone());
@@ -154,10 +160,7 @@ fn vet(
         >= nodes().count()
         && nodes().all(is_no_smaller);
     let blanks = Blanks::next(input, into, model, cluster.on(model), may_add + booting);
-    if !has_as_much
-        && fit::check(&pods.iter().collect::<Vec<_>>(), &blanks.join(&layout, usize::MAX))
-            != Fit::Fits
-    {
+    if !has_as_much && fit::check(&pods, &blanks.join(&layout, usize::MAX)) != Fit::Fits {
         out.find(
             Weight::Blocker,
             into.subject(),
@@ -283,25 +286,28 @@ fn displaced<'c>(givers: &[&GroupView], cluster: &ClusterIndex<'c>) -> Vec<&'c P
         .filter(|it| it.readiness == Readiness::Ready);
     alive
         .flat_map(|node| {
-            cluster
-                .on(node)
-                .iter()
-                .copied()
-                .filter(|pod| needs_place(pod, node, &cluster.all.volumes))
+            cluster.on(node).iter().copied().filter(|pod| cluster.needs_place(pod, node))
         })
         .collect()
 }
 
-/// Without the terms that turn on where other pods will be by then.
-fn bare(pods: Vec<&Pod>) -> Vec<Pod> {
-    let mut pods: Vec<_> = pods.into_iter().cloned().collect();
-    pods.iter_mut().for_each(|pod| (pod.needs.spreads, pod.needs.affinity) = Default::default());
-    pods
+/// Without the terms that turn on where other pods will be by then. `copies` is to hold the pods
+/// that had such terms.
+fn bare<'p>(pods: Vec<&'p Pod>, copies: &'p mut Vec<Pod>) -> Vec<&'p Pod> {
+    let mut pool = PodPool::default();
+    for &pod in pods.iter().filter(|pod| depends_on_fellows(pod)) {
+        let mut copy = pod.clone();
+        (copy.needs.spreads, copy.needs.affinity) = Default::default();
+        copies.push(pool.share(copy));
+    }
+    let mut copies = copies.iter();
+    let bare = |pod: &'p Pod| if depends_on_fellows(pod) { copies.next() } else { Some(pod) };
+    pods.into_iter().filter_map(bare).collect()
 }
 
-fn unschedulable<'p>(pods: &'p [Pod], layout: &Layout) -> Vec<(&'p Pod, Obstacles)> {
-    let by_id: BTreeMap<_, _> = pods.iter().map(|pod| (&pod.id, pod)).collect();
-    let found = fit::unschedulable(&pods.iter().collect::<Vec<_>>(), layout);
+fn unschedulable<'p>(pods: &[&'p Pod], layout: &Layout) -> Vec<(&'p Pod, Obstacles)> {
+    let by_id: BTreeMap<_, _> = pods.iter().map(|&pod| (&pod.id, pod)).collect();
+    let found = fit::unschedulable(pods, layout);
     found.into_iter().filter_map(|(id, why)| Some((*by_id.get(&id)?, why))).collect()
 }
 

@@ -60,7 +60,7 @@ fn can_drain(
 ) -> bool {
     let bare = |pod: &&Pod| {
         let mut pod = Pod { claims: Vec::new(), ..(*pod).clone() };
-        let Needs { requests, affinity, anti_affinity, host_ports, .. } = &mut pod.needs;
+        let Needs { requests, affinity, anti_affinity, host_ports, .. } = &mut *pod.needs;
         (*requests, *affinity, *anti_affinity, *host_ports) = Default::default();
         pod
     };
@@ -86,7 +86,7 @@ fn can_drain(
         cluster.owners.workload_of(pod).and_then(|it| cluster.sizes.get(&it).copied()).unwrap_or(0)
     };
     // A budget that is closed for good has its own finding.
-    let budgets = cluster.budgets_beside(first);
+    let budgets = &cluster.budgets_over(&pods);
     let ends = Ends { nodes: [&node.name].into(), may_take_zones: false };
     budgets_of(first, budgets).any(|it| it.never_allows())
         || can_go_with_node(&room, &left, &ends, budgets, size)

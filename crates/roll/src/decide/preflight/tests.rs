@@ -294,7 +294,7 @@ fn the_plan_names_each_pod_that_blocks_or_suffers() {
             (|it| it.pod(0).named_its_node = true, "Warning:MadeForNode"),
             (|it| it.pod(0).has_empty_dir = true, "Warning:LosesEmptyDir"),
             (|it| it.pod(0).ready = false, "Warning:Unhealthy"),
-            (|it| it.pod(0).needs.node_selector = label("gpu", "yes"), "Warning:WouldNotFit"),
+            (|it| *it.pod(0).needs.node_selector = label("gpu", "yes"), "Warning:WouldNotFit"),
             (|it| _ = it.budget(0), "Blocker:Blocks"),
             (|it| it.budget(0).operator_owned = true, "Warning:OperatorsBudget"),
             (|it| it.budget(1).disruptions_allowed = 0, "Warning:BudgetShort"),

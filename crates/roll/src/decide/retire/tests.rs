@@ -44,7 +44,7 @@ fn demand(scene: &mut Scene, cpu: i64) {
         .cluster
         .pods
         .iter_mut()
-        .for_each(|pod| pod.needs.requests = [("cpu".to_owned(), cpu)].into());
+        .for_each(|pod| *pod.needs.requests = [("cpu".to_owned(), cpu)].into());
 }
 
 fn intake(scene: &mut Scene) -> Intake {
@@ -98,7 +98,7 @@ fn the_new_group_grows_by_what_the_next_wave_needs() {
                     it.cluster
                         .pods
                         .iter_mut()
-                        .for_each(|pod| pod.needs.node_selector = label("pool", "gpu"))
+                        .for_each(|pod| *pod.needs.node_selector = label("pool", "gpu"))
                 },
                 "1",
             ),
@@ -188,7 +188,7 @@ fn no_drain_starts_until_the_group_may_shrink_and_its_pods_have_somewhere_to_go(
 fn the_first_node_shows_whether_the_new_group_suits_the_pods() {
     fn wants_old_group(scene: &mut Scene) {
         scene.node(1, |node| node.labels.extend(label("pool", "web")));
-        scene.pod(0).needs.node_selector = label("pool", "web");
+        *scene.pod(0).needs.node_selector = label("pool", "web");
     }
     let judge = |it: &mut Scene| {
         it.roll.group(&next()).change_intake(|it| it.is_vetted = false);
@@ -217,7 +217,7 @@ fn the_first_node_shows_whether_the_new_group_suits_the_pods() {
                 |it| {
                     wants_old_group(it);
                     it.pod(0).controller.as_mut().unwrap().kind = "DaemonSet".to_owned();
-                    let needs = it.pod(0).needs.clone();
+                    let needs = (*it.pod(0).needs).clone();
                     it.cluster.daemon_sets.push(DaemonSet { name: "shop/cart".to_owned(), needs });
                 },
                 "true LeftWithOldGroup",

@@ -177,10 +177,15 @@ pub fn new_instance_at<'r>(
     input: &Input,
     node: &NodeName,
 ) -> Option<(&'r GroupName, &'r InstanceId)> {
+    let is_it = |id: &InstanceId| input.nodes.of(id).is_some_and(|it| it.name == *node);
+    let own = input.nodes.named(node)?.instance().filter(is_it);
     roll.groups.iter().find_map(|(group, record)| {
-        let mut new = record.members.iter().filter(|(_, member)| member.new);
-        new.find(|(id, _)| input.nodes.of(id).is_some_and(|it| it.name == *node))
-            .map(|(id, _)| (group, id))
+        let found = match &own {
+            Some(id) => record.members.get_key_value(id).filter(|(_, member)| member.new),
+            // It may have been matched by its address.
+            None => record.members.iter().find(|&(id, member)| member.new && is_it(id)),
+        };
+        found.map(|(id, _)| (group, id))
     })
 }
 

@@ -9,11 +9,14 @@ fn node(ready_for: i64) -> Node {
 fn agent(ready: bool) -> Pod {
     let owner =
         Owner { kind: "DaemonSet".to_owned(), name: "agent".to_owned(), ..Owner::default() };
-    Pod { ready, controller: Some(owner), ..Pod::default() }
+    Pod { ready, controller: Some(owner.into()), ..Pod::default() }
 }
 
 fn set(node_selector: Labels) -> [DaemonSet; 1] {
-    [DaemonSet { name: "/agent".to_owned(), needs: Needs { node_selector, ..Needs::default() } }]
+    [DaemonSet {
+        name: "/agent".to_owned(),
+        needs: Needs { node_selector: node_selector.into(), ..Needs::default() },
+    }]
 }
 
 #[test]
