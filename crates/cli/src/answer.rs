@@ -71,7 +71,7 @@ impl Answer {
 
 /// A reader that has gone away changes neither the roll nor its exit code.
 fn print(text: &str) {
-    stderr::flush();
+    stderr::flush_before_result();
     if let Err(error) = writeln!(io::stdout(), "{}", text.trim_end())
         && error.kind() != io::ErrorKind::BrokenPipe
     {

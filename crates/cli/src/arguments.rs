@@ -3,6 +3,7 @@
 mod field_flags;
 
 use std::ffi::OsString;
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
@@ -15,6 +16,7 @@ use crate::history::Question;
 use crate::nodes::Filter;
 use crate::request_text::{self, Fields};
 use crate::schema::Schema;
+use crate::stderr;
 use crate::suggestion::Destination;
 pub use field_flags::{FieldFlags, flag_name, flagged_fields};
 
@@ -270,7 +272,12 @@ pub fn intended_format(words: &[OsString]) -> Format {
 
 /// Prints the help, the version or a usage error, and returns the exit code.
 pub fn refuse(error: &clap::Error, format: Format) -> u8 {
-    let _ = error.print();
+    // clap styles it for a terminal, but would block on a full pipe.
+    if error.use_stderr() && !io::stderr().is_terminal() {
+        stderr::print(&error.to_string());
+    } else {
+        let _ = error.print();
+    }
     if !error.use_stderr() {
         return 0;
     }

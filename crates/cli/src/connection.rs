@@ -8,7 +8,7 @@ use roll::{Clock, Context, Result};
 
 use crate::hooks::LocalHooks;
 use crate::progress::Live;
-use crate::retrying;
+use crate::{retrying, stderr};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Access {
@@ -62,6 +62,8 @@ impl Access {
         match &self.login {
             Login::IamToken => by_token(),
             Login::Kubeconfig { path, context } => {
+                // kube lets an exec plugin inherit standard error, at every renewal of the token.
+                stderr::relay_children();
                 let (path, context) = (path.as_deref(), context.as_deref());
                 Kubernetes::from_kubeconfig(path, context, endpoint, authority, &proxy).await
             }

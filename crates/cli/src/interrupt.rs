@@ -51,7 +51,7 @@ impl Interrupt {
             live.close();
             let answer = Answer::of_report(&farewell.report(), live.destination());
             let code = answer.print(farewell.format);
-            stderr::flush();
+            stderr::flush_before_exit();
             process::exit(code.into());
         });
         interrupt

@@ -25,7 +25,7 @@ mod suggestion;
 mod table;
 
 use std::ffi::OsString;
-use std::{env, io, process};
+use std::{env, process};
 
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
@@ -34,6 +34,7 @@ use tracing_subscriber::prelude::*;
 // The worker threads keep signals answered while this one is blocked, say on a full pipe.
 #[tokio::main(worker_threads = 2)]
 async fn main() {
+    stderr::start();
     start_log();
     let words: Vec<OsString> = env::args_os().collect();
     let code = if drop_in::is_called(&words) {
@@ -41,7 +42,7 @@ async fn main() {
     } else {
         commands::run(&words).await
     };
-    stderr::flush();
+    stderr::flush_before_exit();
     // Returning would wait for name lookups that nobody needs any more.
     process::exit(code.into());
 }
@@ -50,7 +51,7 @@ async fn main() {
 fn start_log() {
     if let Some(level) = env::var("NODEROLL_LOG").ok().and_then(|it| it.parse::<Level>().ok()) {
         tracing_subscriber::registry()
-            .with(tracing_subscriber::fmt::layer().with_ansi(false).with_writer(io::stderr))
+            .with(tracing_subscriber::fmt::layer().with_ansi(false).with_writer(|| stderr::Writer))
             .with(Targets::new().with_target("noderoll", level))
             .init();
     }

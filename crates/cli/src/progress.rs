@@ -46,12 +46,10 @@ impl Live {
     }
 
     pub fn show(&self, cluster: &str, progress: &Progress) {
-        // Progress that nobody reads would pile up, and the next call tells the same.
-        if stderr::is_behind() {
-            return;
-        }
         let now = Timestamp::now();
         match &mut *self.output() {
+            // Frames that nobody sees would pile up, and the next one shows the same.
+            Output::Terminal(_) if stderr::is_behind() => {}
             Output::Terminal(screen) => {
                 let (rows, columns) = Term::stderr().size();
                 let size = Size { columns: columns.into(), rows: rows.into() };

@@ -2,11 +2,14 @@
 
 mod rig;
 
-use std::io;
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
+use std::thread;
+use std::time::Duration;
 
 use rig::{Rig, text};
+use rustix::io::ioctl_fionbio;
 
 /// Follows the rig's roll to its end, which has exit code 1.
 const WATCH: [&str; 4] = ["status", "--watch", "--stack", "ours"];
@@ -19,6 +22,14 @@ fn closed_pipe() -> Stdio {
     let (reader, writer) = io::pipe().unwrap();
     drop(reader);
     writer.into()
+}
+
+fn full_pipe() -> (PipeReader, PipeWriter) {
+    let (reader, mut writer) = io::pipe().unwrap();
+    ioctl_fionbio(&writer, true).unwrap();
+    while writer.write_all(b"\n").is_ok() {}
+    ioctl_fionbio(&writer, false).unwrap();
+    (reader, writer)
 }
 
 #[test]
@@ -58,6 +69,35 @@ fn a_watch_whose_progress_nobody_reads_still_gives_its_result() {
 
     assert_eq!(output.status.code(), Some(1), "{output:?}");
     assert!(text(&output.stdout).starts_with("It failed."), "{output:?}");
+}
+
+#[test]
+fn a_stalled_reader_of_both_outputs_holds_up_only_the_result_and_loses_nothing() {
+    let rig = Rig::new();
+    let (mut reader, writer) = full_pipe();
+    let stdout = writer.try_clone().unwrap();
+
+    let mut watch = rig.noderoll(&WATCH).stdout(stdout).stderr(writer).spawn().unwrap();
+    // The second look comes after the first one's progress.
+    while rig.calls() < 2 && watch.try_wait().unwrap().is_none() {
+        thread::sleep(Duration::from_millis(10));
+    }
+    let mut printed = String::new();
+    reader.read_to_string(&mut printed).unwrap();
+
+    assert_eq!(watch.wait().unwrap().code(), Some(1));
+    assert!(printed.contains("Z roll roll-1 is rolling\nIt failed."), "{}", printed.trim());
+}
+
+#[test]
+fn a_usage_error_on_a_full_pipe_still_gives_its_result() {
+    let rig = Rig::new();
+    let (_reader, writer) = full_pipe();
+
+    let output = rig.noderoll(&["run", "--no-such", "-o", "json"]).stderr(writer).output().unwrap();
+
+    assert_eq!(output.status.code(), Some(2), "{output:?}");
+    assert!(text(&output.stdout).contains("--no-such"), "{output:?}");
 }
 
 #[test]
