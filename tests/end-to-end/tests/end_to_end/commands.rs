@@ -1,9 +1,10 @@
 //! An operator's commands, one after the other.
 
+use std::fs;
 use std::process::Command;
 
 use anyhow::Result;
-use sandbox::{Image, World};
+use sandbox::{Image, World, tools};
 use serde_json::{Value, json};
 
 use crate::rig::Test;
@@ -16,7 +17,10 @@ use crate::rig::stack::{deploy, ensure_executions};
 
 #[test]
 fn every_command_works_in_this_process() -> Test {
-    try_every_command(&shop(1).build()?, &[])
+    let world = shop(1).build()?;
+
+    try_every_command(&world, &[])?;
+    roll_while_nobody_reads_standard_error(&world)
 }
 
 #[test]
@@ -37,6 +41,49 @@ fn with_log_cut_short(world: &World, command: &Command) -> Command {
     shell.args(["-c", r#"exec "$0" "$@" 2> >(head -n 1 >&2)"#]).env("NODEROLL_LOG", "info");
     shell.arg(command.get_program()).args(command.get_args());
     shell
+}
+
+/// The log is on, and standard error is a full pipe throughout, as behind a pager.
+pub fn with_stalled_log(world: &World, command: &Command) -> Result<Command> {
+    const STALLED: &str = "
+import fcntl, os, signal, sys
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+reader, writer = os.pipe()
+os.set_inheritable(reader, True)
+os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+os.dup2(writer, 2)
+os.execv(sys.argv[1], sys.argv[1:])";
+    let mut python = world.command(tools::tool("python")?);
+    python.args(["-c", STALLED]).env("NODEROLL_LOG", "trace");
+    python.arg(command.get_program()).args(command.get_args());
+    Ok(python)
+}
+
+/// A hook and the kubeconfig's exec plugin each write more than a pipe or the CLI's queue holds.
+fn roll_while_nobody_reads_standard_error(world: &World) -> Test {
+    const NOISE: &str = "head -c 5000000 /dev/zero >&2";
+    const VERSION: &str = "client.authentication.k8s.io/v1";
+    let mut config: Value = serde_json::from_slice(&fs::read(world.product_kubeconfig())?)?;
+    let user = &mut config["users"][0]["user"];
+    let status = json!({"token": user["token"]});
+    let credential = json!({"apiVersion": VERSION, "kind": "ExecCredential", "status": status});
+    let args = json!(["-c", format!("{NOISE} && echo \"$0\""), credential.to_string()]);
+    *user = json!({"exec": {"apiVersion": VERSION, "command": "/bin/sh", "args": args}});
+    let kubeconfig = world.folder().join("noisy.kubeconfig");
+    fs::write(&kubeconfig, config.to_string())?;
+    let asked = world.folder().join("noisy-hook-was-asked");
+    let hook = json!(["/bin/sh", "-c", format!("{NOISE} && touch \"$0\""), asked]);
+    let request = json!({"hooks": [{"at": "beforeDrain", "command": hook}]});
+    world.publish_template_version(Image::Good)?;
+    let observer = world.observe()?;
+
+    let mut cli = noderoll(world, &["run"], request)?;
+    cli.arg("--kubeconfig").arg(&kubeconfig);
+    with_stalled_log(world, &cli)?.finish()?.ends(0, "rolled")?;
+
+    ensure_rolled(world, &observer)?;
+    assert!(asked.exists(), "the hook did not get to its end");
+    Ok(())
 }
 
 /// Leaves the signs of all three rival rollers on the group. None of them stops a roll.

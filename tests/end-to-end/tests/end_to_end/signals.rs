@@ -6,9 +6,10 @@ use std::time::Duration;
 use anyhow::Result;
 use aws_wire::Fault;
 use rustix::process::Signal;
-use sandbox::{Image, World, node_name, tools, wait_until};
+use sandbox::{Image, World, node_name, wait_until};
 use serde_json::{Value, json};
 
+use crate::commands::with_stalled_log;
 use crate::rig::calls::{UPDATE, spoil_once, unanswered};
 use crate::rig::cli::{Launch, Running, noderoll};
 use crate::rig::scene::{
@@ -88,22 +89,11 @@ fn sigterm(world: &World) -> Test {
     Ok(())
 }
 
-/// Standard error is a full pipe throughout, as after Ctrl-S or behind a pager.
 fn stalled_output_and_a_hangup(world: &World) -> Test {
-    const STALLED: &str = "
-import fcntl, os, signal, sys
-signal.signal(signal.SIGHUP, signal.SIG_DFL)
-reader, writer = os.pipe()
-os.set_inheritable(reader, True)
-os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
-os.dup2(writer, 2)
-os.execv(sys.argv[1], sys.argv[1:])";
     let observer = world.observe()?;
     world.publish_template_version(Image::Good)?;
     let cli = noderoll(world, &["run"], endless_bake())?;
-    let mut python = world.command(tools::tool("python")?);
-    python.args(["-c", STALLED]).arg(cli.get_program()).args(cli.get_args());
-    let mut run = python.start()?;
+    let mut run = with_stalled_log(world, &cli)?.start()?;
     run.until("a cordon", || has_cordoned_node(world))?;
 
     run.signal(Signal::HUP)?;
