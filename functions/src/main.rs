@@ -60,7 +60,7 @@ async fn invoke(
     let request = event.context.request_id.as_str();
     let roll = invocation::roll_id(&event.payload);
     let span = tracing::info_span!("invocation", handler, roll, request);
-    let deadline = Timestamp::try_from(event.context.deadline()).ok().map(halfway_to);
+    let deadline = Timestamp::try_from(event.context.deadline()).ok().map(a_third_of_the_way_to);
     let handling = handle(handler, clients, event.payload, request, deadline);
     let result = handling.instrument(span.clone()).await;
     result.map_err(|error| {
@@ -98,8 +98,8 @@ async fn handle(
     }
 }
 
-/// The other half is for calls that are under way, and for the last write of the journal.
-fn halfway_to(limit: Timestamp) -> Timestamp {
+/// The rest is for calls that are under way, and for the last write of the journal.
+fn a_third_of_the_way_to(limit: Timestamp) -> Timestamp {
     let now = Timestamp::now();
-    now + limit.duration_since(now) / 2
+    now + limit.duration_since(now) / 3
 }

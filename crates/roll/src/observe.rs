@@ -16,6 +16,8 @@ use crate::world::{Cloud, Cluster, Context, PARALLEL_CALLS};
 
 /// Fewer lists than this are never worth joining.
 const MANY_LISTS: usize = 8;
+/// Likewise, where the API server goes through every pod for each.
+const MANY_SLOW_LISTS: usize = 4;
 /// One list of all pods reads at most so many times the pods of the nodes being drained.
 const MOST_EXCESS: usize = 8;
 /// In one step. The API server goes through a namespace's Events for each.
@@ -25,6 +27,8 @@ pub(crate) struct Observer<'a> {
     context: Context<'a>,
     /// One list serves until our next change.
     every_pod: Option<PodList>,
+    /// A list of one node's pods has taken long.
+    is_slow: bool,
     event_reads: u32,
 }
 
@@ -33,7 +37,7 @@ pub(crate) type Extent = (usize, usize);
 
 impl<'a> Observer<'a> {
     pub fn new(context: Context<'a>) -> Self {
-        Self { context, every_pod: None, event_reads: 0 }
+        Self { context, every_pod: None, is_slow: false, event_reads: 0 }
     }
 
     pub fn forget_pods(&mut self) {
@@ -92,15 +96,21 @@ impl<'a> Observer<'a> {
     /// drained, or when the API server would go through every pod for each of them.
     async fn pods(&mut self, sets: &[PodSet], (draining, nodes): Extent) -> Result<Vec<PodList>> {
         let nodes_asked = sets.iter().filter(|it| matches!(it, PodSet::OnNode(_))).count();
-        let is_cheap = self.every_pod.is_some() || draining.max(nodes_asked) * MOST_EXCESS >= nodes;
-        if sets.len() < MANY_LISTS || !is_cheap {
-            let (probe, rest) = sets.split_at(usize::from(nodes_asked >= MANY_LISTS));
+        let is_much = draining.max(nodes_asked) * MOST_EXCESS >= nodes;
+        let has_all = self.every_pod.is_some();
+        let is_joined = (sets.len() >= MANY_LISTS && (has_all || is_much))
+            || (self.is_slow && nodes_asked >= if has_all { 1 } else { MANY_SLOW_LISTS });
+        if !is_joined {
+            let (probe, rest) = sets.split_at(usize::from(nodes_asked >= MANY_SLOW_LISTS));
             let (cluster, start) = (self.context.cluster, self.context.now());
             let mut lists = read_all(probe, |it| cluster.pods(it.query())).await?;
             if !has_lasted(start, SLOW_LIST, self.context.now()) {
                 lists.extend(read_all(rest, |it| cluster.pods(it.query())).await?);
+                let is_few = (1..MANY_SLOW_LISTS).contains(&nodes_asked);
+                self.is_slow |= is_few && has_lasted(start, SLOW_LIST, self.context.now());
                 return Ok(lists.into_iter().map(Rc::new).collect());
             }
+            self.is_slow = true;
         }
         let all = self.every_pod().await?;
         Ok(PodSet::split(sets, &all))

@@ -54,7 +54,7 @@ pub const RESTORE_GRACE: SignedDuration = seconds(300);
 pub const FAST_POLL_SECONDS: u32 = 2;
 /// Between two looks for failing pods on the nodes of a version that has failed.
 pub const FAILING_RECHECK: SignedDuration = seconds(15);
-/// One call of a hook. A handler starts none in the second half of its 120 seconds.
+/// One call of a hook. A handler starts none after the first 40 of its 120 seconds.
 pub const HOOK_ANSWERS: SignedDuration = SignedDuration::from_secs(30);
 /// A network load balancer sends a deregistered target new connections for this long.
 pub const NEW_CONNECTIONS_END: SignedDuration = SignedDuration::from_mins(2);
