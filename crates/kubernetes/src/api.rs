@@ -1,27 +1,27 @@
-//! Sends calls to the API server, each with a time limit, and follows the pages of lists.
+//! Sends calls to the API server, each with a time limit.
 
+mod list;
+
+use std::fmt::Display;
 use std::time::Duration;
 
+use bytes::Bytes;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, USER_AGENT};
 use http::{HeaderValue, Method, Request};
 use kube::client::Body;
 use kube::core::Status;
 use roll::{Error, Result};
-use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::Kubernetes;
 use crate::failure::{from_status, from_transport, is_from_admission, read_status, rejected_login};
-use crate::objects::nullable;
 use crate::path::with_parameter;
+use crate::{Kubernetes, protobuf};
 
 /// The steps count on a write taking effect within this time, or never.
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 const PAGE_TIMEOUT: Duration = Duration::from_secs(30);
-const PAGE: &str = "500";
-/// How often a list starts over because the snapshot behind its pages has expired.
-const LIST_RESTARTS: u32 = 3;
+const JSON: &str = "application/json";
 /// The server also takes the name of our field manager from this.
 const AGENT: &str = concat!("noderoll/", env!("CARGO_PKG_VERSION"));
 
@@ -30,6 +30,7 @@ pub(crate) struct Call {
     action: String,
     method: Method,
     path: String,
+    accept: &'static str,
     body: Option<Value>,
     timeout: Duration,
 }
@@ -40,6 +41,7 @@ impl Call {
             action: format!("get {resource}"),
             method: Method::GET,
             path: path.to_owned(),
+            accept: JSON,
             body: None,
             timeout: CALL_TIMEOUT,
         }
@@ -63,6 +65,7 @@ impl Call {
             method,
             // The server gives up when we do, even if a proxy hides that we have hung up.
             path: with_parameter(path, "timeout", &format!("{}s", CALL_TIMEOUT.as_secs())),
+            accept: JSON,
             body: Some(body),
             timeout: CALL_TIMEOUT,
         }
@@ -72,7 +75,7 @@ impl Call {
         let mut request = Request::builder()
             .method(self.method.clone())
             .uri(self.path.as_str())
-            .header(ACCEPT, "application/json")
+            .header(ACCEPT, self.accept)
             .header(USER_AGENT, AGENT);
         if let Some(token) = token {
             let mut value = HeaderValue::from_str(&format!("Bearer {token}"))?;
@@ -83,7 +86,7 @@ impl Call {
             return request.body(Body::empty());
         };
         let is_patch = self.method == Method::PATCH;
-        let kind = if is_patch { "application/merge-patch+json" } else { "application/json" };
+        let kind = if is_patch { "application/merge-patch+json" } else { JSON };
         request.header(CONTENT_TYPE, kind).body(Body::from(body.to_string().into_bytes()))
     }
 }
@@ -92,13 +95,18 @@ impl Call {
 pub(crate) struct Reply {
     action: String,
     code: u16,
-    body: Vec<u8>,
+    is_protobuf: bool,
+    body: Bytes,
 }
 
 impl Reply {
     /// `None` after a success.
     pub(crate) fn failure(&self) -> Option<Status> {
-        (!(200..300).contains(&self.code)).then(|| read_status(self.code, &self.body))
+        if (200..300).contains(&self.code) {
+            return None;
+        }
+        let json = if self.is_protobuf { protobuf::status_as_json(&self.body) } else { None };
+        Some(read_status(self.code, json.as_deref().unwrap_or(&self.body[..])))
     }
 
     pub(crate) fn failed_with(&self, code: u16) -> bool {
@@ -116,32 +124,17 @@ impl Reply {
 
     pub(crate) fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         self.check()?;
-        serde_json::from_slice(&self.body).map_err(|error| Error::Unavailable {
-            call: self.action.clone(),
-            cause: format!("the reply could not be read: {error}"),
-        })
+        serde_json::from_slice(&self.body).map_err(|error| self.unreadable(error))
+    }
+
+    fn unreadable(&self, why: impl Display) -> Error {
+        let cause = format!("the reply could not be read: {why}");
+        Error::Unavailable { call: self.action.clone(), cause }
     }
 
     pub(crate) fn parse_if_found<T: DeserializeOwned>(&self) -> Result<Option<T>> {
         if self.is_not_found() { Ok(None) } else { self.parse().map(Some) }
     }
-}
-
-/// `metadata` is required, so that some other JSON never passes for an empty list.
-#[derive(Deserialize)]
-#[serde(bound = "T: Deserialize<'de>")]
-struct Page<T> {
-    metadata: PageMetadata,
-    #[serde(default = "Vec::new", deserialize_with = "nullable")]
-    items: Vec<T>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct PageMetadata {
-    #[serde(rename = "continue")]
-    next: String,
-    remaining_item_count: Option<u64>,
 }
 
 impl Kubernetes {
@@ -169,8 +162,9 @@ impl Kubernetes {
         let request = call
             .request(token.as_deref())
             .map_err(|error| Error::Refused { call: action.clone(), cause: error.to_string() })?;
-        match tokio::time::timeout(call.timeout, self.exchange(request)).await {
-            Ok(Ok((code, body))) => Ok(Reply { action, code, body }),
+        let outcome = tokio::time::timeout(call.timeout, self.exchange(&action, request)).await;
+        match outcome {
+            Ok(Ok(reply)) => Ok(reply),
             Ok(Err(error)) => Err(from_transport(&action, &self.endpoint, &error)),
             Err(_) => {
                 let seconds = call.timeout.as_secs();
@@ -180,53 +174,12 @@ impl Kubernetes {
         }
     }
 
-    async fn exchange(&self, request: Request<Body>) -> Result<(u16, Vec<u8>), kube::Error> {
+    /// kube asks for gzip and inflates it, unless a kubeconfig has `disable-compression`.
+    async fn exchange(&self, action: &str, request: Request<Body>) -> Result<Reply, kube::Error> {
         let response = self.client.send(request).await?;
         let code = response.status().as_u16();
-        Ok((code, Vec::from(response.into_body().collect_bytes().await?)))
-    }
-
-    /// Converts each page before it asks for the next, so that only one is ever held.
-    pub(crate) async fn list<Object: DeserializeOwned, T>(
-        &self,
-        resource: &str,
-        path: &str,
-        convert: impl Fn(Object) -> Option<T>,
-    ) -> Result<Vec<T>> {
-        let first = with_parameter(path, "limit", PAGE);
-        let mut next = first.clone();
-        let mut items = Vec::new();
-        let mut restarts = 0;
-        loop {
-            let reply = self.send(Call::page(resource, &next)).await?;
-            if reply.failed_with(410) && restarts < LIST_RESTARTS {
-                restarts += 1;
-                items.clear();
-                next.clone_from(&first);
-                continue;
-            }
-            let page: Page<Object> = reply.parse()?;
-            items.extend(page.items.into_iter().filter_map(&convert));
-            if page.metadata.next.is_empty() {
-                return Ok(items);
-            }
-            next = with_parameter(&first, "continue", &page.metadata.next);
-        }
-    }
-
-    /// Asks for a list's first item, which is enough to learn whether we may read it.
-    pub(crate) async fn peek(&self, resource: &str, path: &str) -> Result<Reply> {
-        self.send(Call::page(resource, &with_parameter(path, "limit", "1"))).await
-    }
-
-    pub(crate) async fn count(&self, resource: &str, path: &str) -> Result<u64> {
-        let page: Page<IgnoredAny> = self.peek(resource, path).await?.parse()?;
-        let listed = page.items.len() as u64;
-        match page.metadata.remaining_item_count {
-            Some(remaining) => Ok(listed.saturating_add(remaining)),
-            None if page.metadata.next.is_empty() => Ok(listed),
-            // The server is free to leave the count out.
-            None => Ok(self.list(resource, path, |_: IgnoredAny| Some(())).await?.len() as u64),
-        }
+        let is_protobuf = response.headers().get(CONTENT_TYPE).is_some_and(protobuf::is_named_by);
+        let body = response.into_body().collect_bytes().await?;
+        Ok(Reply { action: action.to_owned(), code, is_protobuf, body })
     }
 }

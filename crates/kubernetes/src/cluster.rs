@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use crate::api::Call;
 use crate::objects::{
     AttachmentObject, AutoscalerObject, BudgetObject, CsiNodeObject, DaemonSetObject, EventObject,
-    NodeObject, PodObject, VolumeObject, merge_patch,
+    NodeObject, VolumeObject, merge_patch,
 };
 use crate::{Kubernetes, eviction, path, records, rights, workloads};
 
@@ -97,7 +97,7 @@ impl Cluster for Kubernetes {
             }
         };
         let wanted = |pod: &Pod| selector.is_none_or(|it| it.matches(&pod.labels));
-        self.list("pods", &path, |it: PodObject| Some(it.into_model()).filter(wanted)).await
+        self.list_pods(&path, |it| Some(it.into_model()).filter(wanted)).await
     }
 
     async fn latest_warning(&self, namespace: &str, object: &Uid) -> Result<Option<String>> {

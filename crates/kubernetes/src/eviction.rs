@@ -66,7 +66,9 @@ pub(crate) async fn delete(cluster: &Kubernetes, pod: &PodId) -> Result<()> {
 /// A 409 may mean that a namesake has taken the pod's place, or any other conflict.
 async fn is_gone(cluster: &Kubernetes, pod: &PodId) -> Result<bool> {
     let reply = cluster.send(Call::get("pods", &path_of(pod)?)).await?;
-    Ok(reply.parse_if_found::<AnyObject>()?.is_none_or(|found| found.metadata.uid != pod.uid))
+    Ok(reply
+        .parse_if_found::<AnyObject>()?
+        .is_none_or(|found| found.metadata.uid != pod.uid.as_str()))
 }
 
 fn path_of(pod: &PodId) -> Result<String> {

@@ -10,6 +10,7 @@ mod eviction;
 mod failure;
 mod objects;
 mod path;
+mod protobuf;
 mod proxy;
 mod quantity;
 mod records;

@@ -1,18 +1,25 @@
 //! The fields of Kubernetes objects that the model needs. All others are skipped unread, and any
 //! may be missing.
+//!
+//! What a pod is made of is read from protobuf too, by the tags of Kubernetes' `generated.proto`.
+//! There Go writes every field that is no pointer, so only a pointer may be an `Option` here.
 
 mod event;
+mod managed_fields;
 mod needs;
 mod node;
 mod pod;
 mod selector;
+mod time;
 mod volume;
 mod workload;
 
-use jiff::Timestamp;
+use prost::Message;
 use roll::model::{Labels, Owner, Uid};
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
+
+use self::managed_fields::ManagedFields;
+use self::time::Time;
 
 pub(crate) use event::EventObject;
 pub(crate) use node::{CsiNodeObject, NodeObject, merge_patch};
@@ -25,51 +32,45 @@ pub(crate) struct AnyObject {
     pub(crate) metadata: Metadata,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Metadata {
+    #[prost(string, tag = "3")]
     namespace: String,
+    #[prost(string, tag = "1")]
     name: String,
-    pub(crate) uid: Uid,
+    #[prost(string, tag = "5")]
+    pub(crate) uid: String,
+    #[prost(string, tag = "6")]
     pub(crate) resource_version: String,
-    creation_timestamp: Option<Timestamp>,
-    deletion_timestamp: Option<Timestamp>,
+    #[prost(message, required, tag = "8")]
+    creation_timestamp: Time,
+    #[prost(message, required, tag = "9")]
+    deletion_timestamp: Time,
+    #[prost(btree_map = "string, string", tag = "11")]
     labels: Labels,
+    #[prost(btree_map = "string, string", tag = "12")]
     annotations: Labels,
+    #[prost(message, repeated, tag = "13")]
     owner_references: Vec<OwnerReference>,
+    #[prost(uint64, tag = "7")]
     generation: u64,
+    #[prost(message, repeated, tag = "17")]
     managed_fields: Vec<ManagedFields>,
 }
 
-/// A binding is not recorded here, so a pod's `nodeName` shows only if its creator set it.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ManagedFields {
-    #[serde(rename = "fieldsV1")]
-    fields: SetFields,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct SetFields {
-    #[serde(rename = "f:spec")]
-    spec: SetSpecFields,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct SetSpecFields {
-    #[serde(rename = "f:nodeName")]
-    node_name: Option<IgnoredAny>,
-}
-
-#[derive(Default, Deserialize)]
+#[derive(Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
 struct OwnerReference {
+    #[prost(string, tag = "5")]
     api_version: String,
+    #[prost(string, tag = "1")]
     kind: String,
+    #[prost(string, tag = "3")]
     name: String,
-    uid: Uid,
+    #[prost(string, tag = "4")]
+    uid: String,
+    #[prost(bool, tag = "6")]
     controller: bool,
 }
 
@@ -79,20 +80,26 @@ impl Metadata {
             api_version: it.api_version.clone(),
             kind: it.kind.clone(),
             name: it.name.clone(),
-            uid: it.uid.clone(),
+            uid: Uid::new(&it.uid),
         })
     }
 }
 
-#[derive(Default, Deserialize)]
+/// The tags are those of a pod's condition.
+#[derive(Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
 struct Condition {
     #[serde(rename = "type")]
+    #[prost(string, tag = "1")]
     kind: String,
+    #[prost(string, tag = "2")]
     status: String,
+    #[prost(string, tag = "5")]
     reason: String,
+    #[prost(string, tag = "6")]
     message: String,
-    last_transition_time: Option<Timestamp>,
+    #[prost(message, required, tag = "4")]
+    last_transition_time: Time,
 }
 
 #[derive(Default, Deserialize)]
@@ -100,6 +107,10 @@ struct Condition {
 struct Named {
     name: String,
 }
+
+/// An object of which it only matters that it is there.
+#[derive(Deserialize, Message)]
+struct Present {}
 
 /// Go writes an empty list as `null` where the field is required.
 pub(crate) fn nullable<'de, D, T>(deserializer: D) -> Result<T, D::Error>

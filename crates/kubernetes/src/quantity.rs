@@ -1,14 +1,27 @@
 //! Reads quantities such as `250m`, `1.5Gi` and `12e6`.
 
-use roll::model::{Labels, Resources};
+use std::collections::BTreeMap;
+
+use prost::Message;
+use roll::model::Resources;
+use serde::Deserialize;
 
 /// Up to 19 digits are kept: enough for any `i64`, and few enough to multiply by `Ei` in a `u128`.
 const FULL: u128 = 10_u128.pow(18);
 
+pub(crate) type Quantities = BTreeMap<String, Quantity>;
+
+#[derive(Deserialize, Message, PartialEq)]
+#[serde(transparent)]
+pub(crate) struct Quantity {
+    #[prost(string, tag = "1")]
+    text: String,
+}
+
 /// Leaves out a quantity that cannot be read.
-pub(crate) fn resources(quantities: &Labels) -> Resources {
-    let amount = |(name, text): (&String, &String)| {
-        Some((name.clone(), parse(text, if name == "cpu" { 3 } else { 0 })?))
+pub(crate) fn resources(quantities: &Quantities) -> Resources {
+    let amount = |(name, quantity): (&String, &Quantity)| {
+        Some((name.clone(), parse(&quantity.text, if name == "cpu" { 3 } else { 0 })?))
     };
     quantities.iter().filter_map(amount).collect()
 }

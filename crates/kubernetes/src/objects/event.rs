@@ -30,7 +30,7 @@ impl EventObject {
     pub(crate) fn into_model(self) -> (Option<Timestamp>, String) {
         let repeated = self.series.and_then(|it| it.last_observed_time);
         let message: String = self.message.chars().take(LONGEST_MESSAGE).collect();
-        let last = repeated.or(self.last_timestamp).or(self.metadata.creation_timestamp);
+        let last = repeated.or(self.last_timestamp).or(self.metadata.creation_timestamp.get());
         (last, words(&self.reason, &message))
     }
 }

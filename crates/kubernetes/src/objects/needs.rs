@@ -1,119 +1,185 @@
 //! A pod's spec, and what it asks of a node.
 
+use prost::Message;
 use roll::model::{
     HostPort, Labels, NAMESPACE_LABEL, Needs, PodTerm, Resources, Selector, SpreadConstraint,
     Toleration,
 };
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
-use super::nullable;
 use super::selector::{LabelSelector, NodeSelector, never_met};
-use crate::quantity::resources;
+use super::{Present, nullable};
+use crate::quantity::{Quantities, resources};
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct PodSpec {
+    #[prost(string, tag = "10")]
     pub(super) node_name: String,
+    #[prost(int32, tag = "25")]
     pub(super) priority: i32,
+    #[prost(string, tag = "3")]
     pub(super) restart_policy: String,
+    #[prost(int64, tag = "4")]
     pub(super) termination_grace_period_seconds: i64,
+    #[prost(message, repeated, tag = "1")]
     pub(super) volumes: Vec<PodVolume>,
     #[serde(deserialize_with = "nullable")]
+    #[prost(message, repeated, tag = "2")]
     pub(super) containers: Vec<Container>,
+    #[prost(message, repeated, tag = "20")]
     init_containers: Vec<Container>,
+    #[prost(message, required, tag = "40")]
     resources: Requirements,
-    overhead: Labels,
+    #[prost(btree_map = "string, message", tag = "32")]
+    overhead: Quantities,
+    #[prost(btree_map = "string, string", tag = "7")]
     node_selector: Labels,
+    #[prost(message, required, tag = "18")]
     affinity: Affinity,
+    #[prost(message, repeated, tag = "22")]
     tolerations: Vec<TolerationObject>,
+    #[prost(string, tag = "19")]
     scheduler_name: String,
+    #[prost(message, repeated, tag = "33")]
     topology_spread_constraints: Vec<Spread>,
-    resource_claims: Vec<IgnoredAny>,
+    #[prost(message, repeated, tag = "39")]
+    resource_claims: Vec<Present>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct PodVolume {
+    #[prost(string, tag = "1")]
     pub(super) name: String,
-    pub(super) empty_dir: Option<IgnoredAny>,
-    pub(super) ephemeral: Option<IgnoredAny>,
+    #[serde(flatten)]
+    #[prost(message, required, tag = "2")]
+    pub(super) source: VolumeSource,
+}
+
+#[derive(Deserialize, Message)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct VolumeSource {
+    #[prost(message, optional, tag = "2")]
+    pub(super) empty_dir: Option<Present>,
+    #[prost(message, optional, tag = "29")]
+    pub(super) ephemeral: Option<Present>,
+    #[prost(message, optional, tag = "10")]
     pub(super) persistent_volume_claim: Option<Claim>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Claim {
+    #[prost(string, tag = "1")]
     pub(super) claim_name: String,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Container {
+    #[prost(string, tag = "1")]
     pub(super) name: String,
+    #[prost(message, required, tag = "8")]
     resources: Requirements,
+    #[prost(string, tag = "24")]
     restart_policy: String,
+    #[prost(message, repeated, tag = "6")]
     ports: Vec<Port>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize, Message)]
 #[serde(default)]
 struct Requirements {
-    requests: Labels,
+    #[prost(btree_map = "string, message", tag = "2")]
+    requests: Quantities,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
 struct Port {
+    #[prost(int32, tag = "2")]
     host_port: i32,
+    #[prost(string, tag = "4")]
     protocol: String,
     #[serde(rename = "hostIP")]
+    #[prost(string, tag = "5")]
     host_ip: String,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
 struct Affinity {
-    node_affinity: Required<NodeSelector>,
-    pod_affinity: Required<Vec<Term>>,
-    pod_anti_affinity: Required<Vec<Term>>,
+    #[prost(message, required, tag = "1")]
+    node_affinity: NodeAffinity,
+    #[prost(message, required, tag = "2")]
+    pod_affinity: PodAffinity,
+    #[prost(message, required, tag = "3")]
+    pod_anti_affinity: PodAffinity,
 }
 
-#[derive(Default, Deserialize)]
-struct Required<T> {
+#[derive(Deserialize, Message)]
+#[serde(default)]
+struct NodeAffinity {
     #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
-    terms: Option<T>,
+    #[prost(message, optional, tag = "1")]
+    terms: Option<NodeSelector>,
+}
+
+#[derive(Deserialize, Message)]
+#[serde(default)]
+struct PodAffinity {
+    #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+    #[serde(deserialize_with = "nullable")]
+    #[prost(message, repeated, tag = "1")]
+    terms: Vec<Term>,
 }
 
 /// The API server merges a term's `matchLabelKeys` into its selector.
-#[derive(Default, Deserialize)]
+#[derive(Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
 struct Term {
+    #[prost(message, optional, tag = "1")]
     label_selector: Option<LabelSelector>,
+    #[prost(string, repeated, tag = "2")]
     namespaces: Vec<String>,
+    #[prost(string, tag = "3")]
     topology_key: String,
+    #[prost(message, optional, tag = "4")]
     namespace_selector: Option<LabelSelector>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize, Message)]
 #[serde(default)]
 struct TolerationObject {
+    #[prost(string, tag = "1")]
     key: String,
+    #[prost(string, tag = "2")]
     operator: String,
+    #[prost(string, tag = "3")]
     value: String,
+    #[prost(string, tag = "4")]
     effect: String,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
 struct Spread {
+    #[prost(string, tag = "3")]
     when_unsatisfiable: String,
+    #[prost(message, optional, tag = "4")]
     label_selector: Option<LabelSelector>,
+    #[prost(string, repeated, tag = "8")]
     match_label_keys: Vec<String>,
+    #[prost(string, tag = "2")]
     topology_key: String,
+    #[prost(uint32, tag = "1")]
     max_skew: u32,
+    #[prost(uint32, tag = "5")]
     min_domains: u32,
+    #[prost(string, tag = "6")]
     node_affinity_policy: String,
+    #[prost(string, tag = "7")]
     node_taints_policy: String,
 }
 
@@ -122,8 +188,8 @@ impl PodSpec {
         let (requests, host_ports) = (self.requests(), self.host_ports());
         let mut unmodelled = !matches!(self.scheduler_name.as_str(), "" | "default-scheduler")
             || !self.resource_claims.is_empty();
-        let mut terms = |required: Required<Vec<Term>>| -> Vec<PodTerm> {
-            let all = required.terms.into_iter().flatten().map(|it| it.into_model(namespace));
+        let mut terms = |required: PodAffinity| -> Vec<PodTerm> {
+            let all = required.terms.into_iter().map(|it| it.into_model(namespace));
             all.inspect(|term| unmodelled |= term.is_none()).flatten().collect()
         };
         let spreads = self.topology_spread_constraints.into_iter();

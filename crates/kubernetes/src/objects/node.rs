@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use roll::NodePatch;
-use roll::model::{Labels, Node, NodeName, Readiness, Taint};
+use roll::model::{Node, NodeName, Readiness, Taint};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Condition, Metadata, Named, nullable};
 use crate::failure::one_line;
-use crate::quantity::resources;
+use crate::quantity::{Quantities, resources};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -42,7 +42,7 @@ struct TaintObject {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Status {
-    allocatable: Labels,
+    allocatable: Quantities,
     conditions: Vec<Condition>,
     addresses: Vec<Address>,
     node_info: Info,
@@ -87,7 +87,7 @@ impl NodeObject {
                 "Unknown" => Readiness::Unreachable,
                 _ => Readiness::NotReady,
             },
-            readiness_since: ready.last_transition_time,
+            readiness_since: ready.last_transition_time.get(),
             readiness_message: one_line(&ready.message),
             kubelet_version: status.node_info.kubelet_version,
             allocatable: resources(&status.allocatable),

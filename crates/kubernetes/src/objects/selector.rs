@@ -1,36 +1,45 @@
 //! Label selectors and node selectors.
 
+use prost::Message;
 use roll::model::{Labels, NodeTerm, Operator, Requirement, Selector};
 use serde::Deserialize;
 
 use super::nullable;
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct LabelSelector {
+    #[prost(btree_map = "string, string", tag = "1")]
     match_labels: Labels,
+    #[prost(message, repeated, tag = "2")]
     match_expressions: Vec<Expression>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize, Message)]
 #[serde(default)]
 struct Expression {
+    #[prost(string, tag = "1")]
     key: String,
+    #[prost(string, tag = "2")]
     operator: String,
+    #[prost(string, repeated, tag = "3")]
     values: Vec<String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct NodeSelector {
     #[serde(deserialize_with = "nullable")]
+    #[prost(message, repeated, tag = "1")]
     node_selector_terms: Vec<NodeSelectorTerm>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
 struct NodeSelectorTerm {
+    #[prost(message, repeated, tag = "1")]
     match_expressions: Vec<Expression>,
+    #[prost(message, repeated, tag = "2")]
     match_fields: Vec<Expression>,
 }
 

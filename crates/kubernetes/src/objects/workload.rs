@@ -47,7 +47,7 @@ impl WorkloadObject {
     /// Items of a list do not state their kind. `None` if the workload is being deleted.
     pub(crate) fn into_model(self, api_version: &str, kind: &str) -> Option<Workload> {
         let Self { metadata, spec, status } = self;
-        if metadata.deletion_timestamp.is_some() {
+        if metadata.deletion_timestamp.get().is_some() {
             return None;
         }
         let spec: WorkloadSpec = lenient(spec);
@@ -114,7 +114,7 @@ impl DaemonSetObject {
     /// `None` if it is being deleted.
     pub(crate) fn into_model(self) -> Option<DaemonSet> {
         let Self { metadata, spec } = self;
-        metadata.deletion_timestamp.is_none().then(|| DaemonSet {
+        metadata.deletion_timestamp.get().is_none().then(|| DaemonSet {
             name: format!("{}/{}", metadata.namespace, metadata.name),
             needs: spec.template.spec.into_needs(&metadata.namespace, &metadata.labels),
         })
