@@ -29,6 +29,23 @@ pub const DISPATCH_GROUP: &str = "noderoll-dispatch";
 const CONTROLLERS: &str = "--controllers=deployment,replicaset,statefulset,daemonset,job,\
                            disruption,garbagecollector,nodelifecycle";
 
+/// Which control plane to start.
+#[derive(Default)]
+pub(crate) struct Setup {
+    pub old_kubernetes: bool,
+    pub api_server_only: bool,
+    pub large: bool,
+    /// Instead of the pinned one.
+    pub etcd: Option<PathBuf>,
+}
+
+impl Setup {
+    /// A folder among the tools.
+    fn binaries(&self) -> &'static str {
+        if self.old_kubernetes { "old-kubernetes/bin" } else { "bin" }
+    }
+}
+
 pub(crate) struct ControlPlane {
     pub endpoint: String,
     /// PEM.
@@ -40,12 +57,11 @@ pub(crate) struct ControlPlane {
 }
 
 impl ControlPlane {
-    /// `binaries` is a folder among the tools; `token_webhook` is the URL that checks IAM tokens.
+    /// `token_webhook` is the URL that checks IAM tokens.
     pub fn start(
         folder: &Path,
-        binaries: &str,
+        setup: &Setup,
         token_webhook: &str,
-        api_server_only: bool,
         runtime: &Handle,
     ) -> Result<Self> {
         let port = free_port()?;
@@ -60,13 +76,16 @@ impl ControlPlane {
         fs::write(folder.join("webhook.json"), webhook)?;
         fs::write(folder.join("audit.json"), audit::policy().to_string())?;
 
-        let (etcd, etcd_port) = start_etcd(folder)?;
-        let mut api_server = start_api_server(folder, binaries, port, etcd_port, api_server_only)?;
+        let (etcd, etcd_port) = start_etcd(folder, setup)?;
+        let mut api_server = start_api_server(folder, setup, port, etcd_port)?;
         let admin = Kubernetes::connect(&folder.join("admin.kubeconfig"), runtime)?;
         api_server.wait_until_ready(|| admin.is_ready())?;
 
-        let mut daemons =
-            if api_server_only { Vec::new() } else { start_controllers(folder, binaries)? };
+        let mut daemons = if setup.api_server_only {
+            Vec::new()
+        } else {
+            start_controllers(folder, setup.binaries())?
+        };
         daemons.extend([api_server, etcd]);
 
         let control_plane = Self {
@@ -134,11 +153,12 @@ fn write_identities(folder: &Path, cluster: &Value) -> Result<()> {
     Ok(fs::write(folder.join("tokens.csv"), tokens)?)
 }
 
-fn start_etcd(folder: &Path) -> Result<(Daemon, u16)> {
+fn start_etcd(folder: &Path, setup: &Setup) -> Result<(Daemon, u16)> {
     let port = free_port()?;
     let clients = format!("http://127.0.0.1:{port}");
     let peers = format!("http://127.0.0.1:{}", free_port()?);
-    let mut command = isolated(&tools::tool("etcd")?, folder);
+    let program = setup.etcd.clone().map_or_else(|| tools::tool("etcd"), Ok)?;
+    let mut command = isolated(&program, folder);
     command
         .args(["--data-dir=etcd", "--unsafe-no-fsync", "--log-level=warn"])
         .arg("--quota-backend-bytes=8000000000")
@@ -152,14 +172,8 @@ fn start_etcd(folder: &Path) -> Result<(Daemon, u16)> {
     Ok((etcd, port))
 }
 
-fn start_api_server(
-    folder: &Path,
-    binaries: &str,
-    port: u16,
-    etcd_port: u16,
-    alone: bool,
-) -> Result<Daemon> {
-    let mut command = isolated(&tools::tool_in(binaries, "kube-apiserver")?, folder);
+fn start_api_server(folder: &Path, setup: &Setup, port: u16, etcd_port: u16) -> Result<Daemon> {
+    let mut command = isolated(&tools::tool_in(setup.binaries(), "kube-apiserver")?, folder);
     command
         .arg(format!("--secure-port={port}"))
         .arg(format!("--etcd-servers=http://127.0.0.1:{etcd_port}"))
@@ -182,9 +196,17 @@ fn start_api_server(
             "--audit-policy-file=audit.json",
             "--audit-log-path=audit.log",
         ]);
-    if alone {
+    if setup.api_server_only {
         // No controller would lift the `not-ready` taint.
         command.arg("--disable-admission-plugins=TaintNodesByCondition");
+    }
+    if setup.large {
+        // It shares its cores with what is measured, so it collects garbage late, and does not
+        // read all pods every five minutes to check its cache.
+        command.envs([("GOGC", "300"), ("GOMEMLIMIT", "11GiB")]);
+        command.arg("--feature-gates=DetectCacheInconsistency=false");
+        // In megabytes. A rotation would hide requests from `audit_log`.
+        command.arg("--audit-log-maxsize=10000");
     }
     Daemon::start(&mut command, &folder.join("kube-apiserver.log"))
 }

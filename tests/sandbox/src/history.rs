@@ -16,6 +16,7 @@ pub(crate) enum Happening {
     PodGone(Arc<Pod>),
     /// Its instance lost power while it still had to move.
     PodKilled(Arc<Pod>),
+    NodeCordoned,
     Fleet(Fleet),
     /// A load balancer's healthy targets on live instances changed.
     HealthyTargets {

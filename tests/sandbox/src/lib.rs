@@ -52,7 +52,7 @@ pub use emulator::{
 };
 pub use history::Fleet;
 pub use kubernetes::Kubernetes;
-pub use observer::{BalancerScore, Observer, Score, WorkloadScore};
+pub use observer::{BalancerScore, Observer, Score, Timeline, WorkloadScore};
 pub use pod::Pod;
 pub use prometheus::Prometheus;
 pub use stand_ins::{

@@ -13,7 +13,7 @@ use std::{
 
 use anyhow::Result;
 
-pub use self::score::{BalancerScore, Score, WorkloadScore};
+pub use self::score::{BalancerScore, Score, Timeline, WorkloadScore};
 use self::{allowances::Allowances, snapshot::Snapshot};
 use crate::{
     pod::Pod,

@@ -100,7 +100,10 @@ impl<'a> Replay<'a> {
     fn apply(&mut self, happening: &Happening, time: Duration) {
         match happening {
             Happening::PodSeen(pod) => self.pod_changed(pod, pod.terminating, time),
-            Happening::PodGone(pod) => self.pod_changed(pod, true, time),
+            Happening::PodGone(pod) => {
+                self.score.timeline.pods_gone.push(time);
+                self.pod_changed(pod, true, time);
+            }
             Happening::PodKilled(pod) => {
                 self.killed.insert(pod.uid.clone());
                 let node = pod.node.as_deref().unwrap_or_default();
@@ -108,6 +111,7 @@ impl<'a> Replay<'a> {
                 self.score.pods_killed.push(pod_and_node);
                 self.pod_changed(pod, true, time);
             }
+            Happening::NodeCordoned => self.score.timeline.cordons.push(time),
             Happening::Fleet(fleet) => {
                 self.fleet = *fleet;
                 self.score.fleet.push((time, *fleet));
@@ -130,6 +134,7 @@ impl<'a> Replay<'a> {
         let leaving = leaving || self.killed.contains(&pod.uid);
         if pod.evicted && self.evicted.insert(pod.uid.clone()) {
             self.score.evicted.push(pod.qualified_name());
+            self.score.timeline.evictions.push(time);
         }
 
         if leaving {
@@ -147,6 +152,7 @@ impl<'a> Replay<'a> {
 
         if pod.is_serving() && !leaving {
             if self.serving.insert(pod.uid.clone(), pod.clone()).is_none() {
+                self.score.timeline.pods_ready.push(time);
                 for workload in self.allowances.workloads_of(pod) {
                     self.last_gain.insert(workload.clone(), time);
                     *self.serving_per_workload.entry(workload).or_default() += 1;

@@ -22,6 +22,7 @@ pub struct Score {
     pub pods_at_start: usize,
     /// Each change in the number of machines, with the time since the start.
     pub fleet: Vec<(Duration, Fleet)>,
+    pub timeline: Timeline,
     /// Deployments, StatefulSets, Rollouts and custom resources that keep pods, by `namespace/name`.
     pub workloads: BTreeMap<String, WorkloadScore>,
     pub balancers: BTreeMap<String, BalancerScore>,
@@ -31,6 +32,15 @@ pub struct Score {
     pub differences: Vec<String>,
     /// Failures of the sandbox itself.
     pub breakdowns: Vec<String>,
+}
+
+/// When things happened, since the start and in order.
+#[derive(Clone, Debug, Default)]
+pub struct Timeline {
+    pub cordons: Vec<Duration>,
+    pub evictions: Vec<Duration>,
+    pub pods_gone: Vec<Duration>,
+    pub pods_ready: Vec<Duration>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

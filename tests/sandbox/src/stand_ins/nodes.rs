@@ -135,7 +135,11 @@ impl StandIns {
                         .is_string(),
                 };
                 let name = text(&node, "/metadata/name");
-                self.state().nodes.insert(name, seen);
+                let mut state = self.state();
+                if seen.cordoned && state.nodes.get(&name).is_none_or(|it| !it.cordoned) {
+                    state.record(Happening::NodeCordoned);
+                }
+                state.nodes.insert(name, seen);
             }
             Change::Deleted(node) => {
                 self.state().nodes.remove(&text(&node, "/metadata/name"));

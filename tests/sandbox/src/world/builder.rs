@@ -1,6 +1,7 @@
 //! Describes a world, and starts it.
 
 use std::{
+    path::PathBuf,
     sync::{Arc, Mutex, OnceLock},
     time::Duration,
 };
@@ -13,7 +14,7 @@ use tokio::time::sleep;
 
 use super::{CLUSTER, NodeGroup, OPERATOR, REGION, World, lock, populate::populate};
 use crate::{
-    control_plane::ControlPlane,
+    control_plane::{ControlPlane, Setup},
     folder::Folder,
     stand_ins::{LastLook, StandIns},
     timings::{Timings, signed},
@@ -21,6 +22,8 @@ use crate::{
 };
 
 const TICK: Duration = Duration::from_millis(25);
+/// Each look at the account goes through every instance.
+const LARGE_TICK: Duration = Duration::from_millis(100);
 
 type Preparation = Box<dyn FnOnce(&mut Account)>;
 
@@ -29,8 +32,7 @@ pub struct WorldBuilder {
     groups: Vec<NodeGroup>,
     workloads: Vec<Workload>,
     timings: Timings,
-    old_kubernetes: bool,
-    api_server_only: bool,
+    setup: Setup,
     preparations: Vec<Preparation>,
 }
 
@@ -57,14 +59,26 @@ impl WorldBuilder {
 
     /// Runs the oldest control plane among the tools.
     pub fn old_kubernetes(mut self) -> Self {
-        self.old_kubernetes = true;
+        self.setup.old_kubernetes = true;
         self
     }
 
     /// Nodes come and go, but nothing schedules, runs, replaces or watches pods. For clusters too
     /// large for the controllers; it cannot have workloads or an observer.
     pub fn api_server_only(mut self) -> Self {
-        self.api_server_only = true;
+        self.setup.api_server_only = true;
+        self
+    }
+
+    /// [`Self::api_server_only`], set up for thousands of nodes. The API server may take 11 GiB.
+    pub fn large(mut self) -> Self {
+        self.setup.large = true;
+        self.api_server_only()
+    }
+
+    /// Runs this etcd, not the pinned one. The path must be absolute.
+    pub fn etcd(mut self, program: PathBuf) -> Self {
+        self.setup.etcd = Some(program);
         self
     }
 
@@ -83,17 +97,17 @@ impl WorldBuilder {
             tokio::runtime::Builder::new_multi_thread().worker_threads(3).enable_all().build()?;
         let account = Arc::new(Mutex::new(self.account()));
         let aws = runtime.block_on(AwsServer::start(account.clone()))?;
-        let binaries = if self.old_kubernetes { "old-kubernetes/bin" } else { "bin" };
         let webhook = aws.authenticate_url(CLUSTER);
-        let alone = self.api_server_only;
+        let alone = self.setup.api_server_only;
         let control_plane =
-            ControlPlane::start(folder.path(), binaries, &webhook, alone, runtime.handle())?;
+            ControlPlane::start(folder.path(), &self.setup, &webhook, runtime.handle())?;
         let api = control_plane.admin.api.clone();
         let stand_ins = runtime.block_on(StandIns::start(api, self.timings, !alone))?;
         for group in &self.groups {
             group.set_kubelets(&mut lock(&account), &stand_ins);
         }
-        runtime.spawn(follow_account(account.clone(), stand_ins.clone()));
+        let tick = if self.setup.large { LARGE_TICK } else { TICK };
+        runtime.spawn(follow_account(account.clone(), stand_ins.clone(), tick));
 
         let world = World {
             emulator: OnceLock::new(),
@@ -135,10 +149,10 @@ impl WorldBuilder {
     }
 }
 
-async fn follow_account(account: Arc<Mutex<Account>>, stand_ins: Arc<StandIns>) {
+async fn follow_account(account: Arc<Mutex<Account>>, stand_ins: Arc<StandIns>, tick: Duration) {
     let mut last = LastLook::default();
     loop {
         stand_ins.follow_account(&mut lock(&account), &mut last);
-        sleep(TICK).await;
+        sleep(tick).await;
     }
 }

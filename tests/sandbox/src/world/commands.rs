@@ -73,6 +73,7 @@ impl World {
     }
 
     /// The bytes of all replies about pods so far, watches aside, by the API server's own count.
+    /// It counts bodies as sent, after compression.
     pub fn pod_bytes_served(&self) -> Result<f64> {
         let mut bytes = 0.0;
         for line in self.kubectl(["get", "--raw", "/metrics"])?.lines() {
