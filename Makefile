@@ -7,6 +7,8 @@ export NODEROLL_TOOLS CARGO_TARGET_DIR
 
 ARCHITECTURE ?= x86_64
 SEEDS ?= 1000
+PARTS ?= race scale rolls evidence
+RUNS ?= 3
 
 BIN := $(NODEROLL_TOOLS)/bin
 TARGET := $(CARGO_TARGET_DIR)
@@ -136,10 +138,17 @@ mutants: ## Break the product on purpose, and see that the tests notice
 	@$(INSTALL) python
 	@$(ISOLATED) $(BIN)/python scripts/mutants.py
 
-bench: tools build package ## Measure the release binaries: [PARTS="race scale rolls evidence package"] [ONLY=case]
-	cargo build --package noderoll --release --locked
-	cp $(TARGET)/lambda/$(ARCHITECTURE)/bootstrap/bootstrap $(TARGET)/release/bootstrap
-	@$(ISOLATED) NODEROLL_BINARIES=$(TARGET)/release $(TARGET)/debug/bench $(PARTS) $(if $(ONLY),--only '$(ONLY)')
+BENCH := $(ISOLATED) NODEROLL_BINARIES=$(TARGET)/release
+BENCH_FLAGS := --runs '$(RUNS)' $(if $(ONLY),--only '$(ONLY)') $(if $(ETCD),--etcd '$(ETCD)')
+RACE := $(filter race,$(PARTS))
+OTHER_PARTS := $(filter-out race,$(PARTS))
+
+# The race has the tests' build of the sandbox. The other parts model thousands of nodes, so theirs is optimised.
+bench: tools $(if $(RACE),build) $(filter package,$(PARTS)) ## Measure the release binaries: [PARTS="race scale rolls evidence package"] [ONLY=a,b] [RUNS=3] [ETCD=file]
+	$(if $(filter race scale evidence,$(PARTS)),cargo build --release --locked --package noderoll --package noderoll-functions)
+	$(if $(OTHER_PARTS),cargo build --profile simulation --locked --package bench)
+	@$(if $(RACE),$(BENCH) $(TARGET)/debug/bench race $(BENCH_FLAGS))
+	@$(if $(OTHER_PARTS),$(BENCH) $(TARGET)/simulation/bench $(OTHER_PARTS) $(BENCH_FLAGS))
 
 generate: ## Rewrite the generated files, such as the JSON Schemas
 	@$(ISOLATED) NODEROLL_GENERATE=1 cargo test --workspace --locked generated_

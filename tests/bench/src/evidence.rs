@@ -7,13 +7,17 @@ use anyhow::{Context, Result, ensure};
 use sandbox::{CLUSTER, NodeGroup, World};
 use serde_json::Value;
 
-use crate::{Suite, scale::population::GROUP, table::Row};
+use crate::{Suite, runs::Runs, scale::nodes::GROUP, table::Row};
 
 pub fn suite() -> Suite {
     Suite { name: "evidence", cases: vec![nodes::CASE, records::CASE], measure, report }
 }
 
-fn measure(case: &str) -> Result<Value> {
+fn measure(case: &str, runs: &mut Runs) -> Result<()> {
+    runs.repeat(|| measure_once(case))
+}
+
+fn measure_once(case: &str) -> Result<Value> {
     let world = World::builder().api_server_only().group(NodeGroup::new(GROUP, 0)).build()?;
     let figures =
         if case == nodes::CASE { nodes::measure(&world) } else { records::measure(&world) };

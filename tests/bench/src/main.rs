@@ -5,12 +5,14 @@ mod package;
 mod race;
 mod results;
 mod rolls;
+mod runs;
 mod scale;
 mod stopwatch;
 mod table;
 
 use std::{
     env,
+    num::NonZeroUsize,
     panic::{self, AssertUnwindSafe},
     path::{self, PathBuf},
     process::ExitCode,
@@ -22,7 +24,7 @@ use clap::{Parser, ValueEnum};
 use sandbox::tools;
 use serde_json::Value;
 
-use crate::table::Row;
+use crate::{runs::Runs, table::Row};
 
 /// Measures noderoll on loopback. It fails if a measurement does, not if a target is missed.
 #[derive(Parser)]
@@ -32,6 +34,12 @@ struct Arguments {
     /// Measure only these cases, and keep the others' last figures
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     only: Vec<String>,
+    /// Each figure is the median of so many runs; in simulation, of the seeds from 0
+    #[arg(long, value_name = "N", default_value = "1")]
+    runs: NonZeroUsize,
+    /// The etcd for the scale part [default: the pinned one]
+    #[arg(long, value_name = "FILE")]
+    etcd: Option<PathBuf>,
     /// Measure nothing, and print the last figures
     #[arg(long, conflicts_with = "only")]
     show: bool,
@@ -44,7 +52,7 @@ struct Arguments {
 enum Part {
     /// One roll by each tool, on a real control plane
     Race,
-    /// Time, memory and reads, on a real API server with up to 30,000 pods
+    /// Time, memory and reads, on a real API server with up to 150,000 pods
     Scale,
     /// Whole rolls of up to 5,000 nodes, in simulation
     Rolls,
@@ -58,7 +66,7 @@ enum Part {
 struct Suite {
     name: &'static str,
     cases: Vec<&'static str>,
-    measure: fn(&str) -> Result<Value>,
+    measure: fn(&str, &mut Runs) -> Result<()>,
     /// Takes the figures by case, of which any may be missing.
     report: fn(&Value) -> Result<Vec<Row>>,
 }
@@ -76,10 +84,15 @@ impl Part {
 }
 
 fn main() -> Result<ExitCode> {
-    let Arguments { parts, only, show, binaries } = Arguments::parse();
+    let Arguments { parts, only, runs, etcd, show, binaries } = Arguments::parse();
+    let etcd = etcd.map(path::absolute).transpose()?;
+    if let Some(etcd) = &etcd {
+        ensure!(etcd.is_file(), "--etcd names {}, which is no file", etcd.display());
+    }
     let parts = if parts.is_empty() { Part::value_variants() } else { parts.as_slice() };
     let mut suites: Vec<Suite> = parts.iter().map(|part| part.suite()).collect();
-    let known: Vec<&str> = suites.iter().flat_map(|suite| suite.cases.clone()).collect();
+    // Of all parts, since `make bench` gives the same cases to two builds of this program.
+    let known: Vec<&str> = Part::value_variants().iter().flat_map(|it| it.suite().cases).collect();
     for name in &only {
         ensure!(
             known.contains(&name.as_str()),
@@ -98,8 +111,9 @@ fn main() -> Result<ExitCode> {
 
     let mut exit = ExitCode::SUCCESS;
     for suite in &suites {
-        for case in &suite.cases {
-            if let Err(error) = measure(suite, case) {
+        for &case in &suite.cases {
+            let mut runs = Runs::new(suite.name, case, runs.get(), etcd.clone());
+            if let Err(error) = measure(suite, case, &mut runs) {
                 eprintln!("{} {case} failed: {error:#}", suite.name);
                 exit = ExitCode::FAILURE;
             }
@@ -112,14 +126,14 @@ fn main() -> Result<ExitCode> {
     Ok(exit)
 }
 
-fn measure(suite: &Suite, case: &str) -> Result<()> {
+fn measure(suite: &Suite, case: &str, runs: &mut Runs) -> Result<()> {
     eprintln!("Measuring {} {case}.", suite.name);
     // An old figure must not stand in for one that could not be measured.
     results::keep_figures(suite.name, case, None)?;
     let start = Instant::now();
     // The simulation panics at a broken promise, and the other cases are still worth having.
-    let figures = panic::catch_unwind(AssertUnwindSafe(|| (suite.measure)(case)))
+    panic::catch_unwind(AssertUnwindSafe(|| (suite.measure)(case, runs)))
         .map_err(|_| anyhow!("it panicked, as shown above"))??;
     eprintln!("That took {:.0?}.", start.elapsed());
-    results::keep_figures(suite.name, case, Some(figures))
+    Ok(())
 }

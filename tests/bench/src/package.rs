@@ -1,14 +1,14 @@
 //! The size of the Lambda zip.
 
-use std::{fs, process::Command};
+use std::fs;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use sandbox::tools;
 use serde_json::{Value, json};
 
 use crate::{
-    Suite, results,
-    stopwatch::{Output, time},
+    Suite,
+    runs::Runs,
     table::{Row, row, scaled},
 };
 
@@ -16,22 +16,12 @@ pub fn suite() -> Suite {
     Suite { name: "package", cases: vec!["zip"], measure, report }
 }
 
-fn measure(_case: &str) -> Result<Value> {
-    let bootstrap = tools::built("bootstrap")?;
-    let zip = results::folder()?.join("functions.zip");
-    let mut command = Command::new(tools::tool("python")?);
-    command.arg(tools::checkout().join("scripts/package.py"));
-    command.arg("--bootstrap").arg(&bootstrap).arg("--output").arg(&zip);
-    time(&mut command, "package", Output::Logged)?;
-    Ok(json!({
-        "zipBytes": fs::metadata(zip)?.len(),
-        "bootstrapBytes": fs::metadata(bootstrap)?.len(),
-    }))
+fn measure(_case: &str, runs: &mut Runs) -> Result<()> {
+    let zip = tools::checkout().join("dist/noderoll-lambda.zip");
+    let missing = || format!("{} is missing; run `make package`", zip.display());
+    runs.repeat(|| Ok(json!({"zipBytes": fs::metadata(&zip).with_context(missing)?.len()})))
 }
 
 fn report(cases: &Value) -> Result<Vec<Row>> {
-    Ok(vec![
-        row("The zip", scaled(cases, "/zip/zipBytes", 1e6), "MB"),
-        row("Unpacked", scaled(cases, "/zip/bootstrapBytes", 1e6), "MB"),
-    ])
+    Ok(vec![row("The zip", scaled(cases, "/zip/zipBytes", 1e6), "MB")])
 }

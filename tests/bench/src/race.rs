@@ -1,6 +1,7 @@
 //! Each contestant rolls a fresh copy of the same cluster, and the observer scores it.
 
 mod chart;
+mod timeline;
 
 use std::{
     fs,
@@ -14,6 +15,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Suite,
+    runs::{Runs, total},
     stopwatch::{Output, time},
     table::{Row, ratio, row},
 };
@@ -80,10 +82,12 @@ fn start_world() -> Result<World> {
     builder.build()
 }
 
-fn measure(case: &str) -> Result<Value> {
+fn measure(case: &str, runs: &mut Runs) -> Result<()> {
     let contestant = CONTESTANTS.into_iter().find(|it| it.name == case).context("no such case")?;
-    let world = start_world()?;
-    race(&world, &contestant).inspect_err(|_| world.keep_logs())
+    runs.repeat(|| {
+        let world = start_world()?;
+        race(&world, &contestant).inspect_err(|_| world.keep_logs())
+    })
 }
 
 fn race(world: &World, contestant: &Contestant) -> Result<Value> {
@@ -99,6 +103,7 @@ fn race(world: &World, contestant: &Contestant) -> Result<Value> {
         None if contestant.tool == Tool::Peer => run_peer(world)?,
         None => run_cli(world, contestant)?,
     };
+    eprintln!("  {} took {seconds:.1} s", contestant.title);
     let score = observer.score()?;
     let left = world.outdated_instances().len();
     ensure!(left == 0, "{} left {left} outdated instances", contestant.title);
@@ -125,6 +130,7 @@ fn race(world: &World, contestant: &Contestant) -> Result<Value> {
         "extraInstanceMinutes": extra_instance_minutes(&score),
         "peakInstances": score.peak_instances(),
         "harm": score.harm(),
+        "timeline": timeline::of(world, &score, start, &terminations, seconds),
         "instances": instances,
         "outdated": outdated,
     }))
@@ -172,7 +178,7 @@ fn extra_instance_minutes(score: &Score) -> f64 {
 
 fn report(cases: &Value) -> Result<Vec<Row>> {
     let charted = [PEER, CLI_30, CLI_10].map(|it| (it.title, &cases[it.name]));
-    if charted.iter().all(|(_, figures)| figures.is_object()) {
+    if charted.iter().all(|(_, figures)| figures["seconds"].is_number()) {
         let folder = tools::checkout().join("docs");
         fs::write(folder.join("race.svg"), chart::draw(&charted)?)?;
     }
@@ -184,8 +190,8 @@ fn report(cases: &Value) -> Result<Vec<Row>> {
     let mut rows = vec![
         row("Surge 30, faster than the peer", ratio(seconds(&PEER), seconds(&CLI_30)), "x")
             .at_least(3.5),
-        row("Surge 30, against the floor", to_floor(&CLI_30), "x").at_most(1.3),
-        row("Surge 10, against the floor", to_floor(&CLI_10), "x").at_most(1.4),
+        row("Surge 30, against the floor", to_floor(&CLI_30), "x").at_most(1.15),
+        row("Surge 10, against the floor", to_floor(&CLI_10), "x").at_most(1.2),
         row("The peer, against the floor", to_floor(&PEER), "x"),
         row("State machine, against the CLI", ratio(seconds(&MACHINE), seconds(&CLI_30)), "x")
             .at_most(1.15),
@@ -194,9 +200,9 @@ fn report(cases: &Value) -> Result<Vec<Row>> {
     ];
     for who in &CONTESTANTS {
         let of = |measure: &str| format!("{}: {measure}", who.title);
-        let harm = cases[who.name]["harm"].as_array().map(|lines| lines.len() as f64);
+        let harm = total(&cases[who.name], |run| Some(run["harm"].as_array()?.len() as f64));
         let moves = row(of("moves per pod"), figure(who, "movesPerPod"), "");
-        let harm = row(of("harm seen"), harm, "");
+        let harm = row(of("harm seen in all runs"), harm, "");
         rows.extend([
             row(of("time"), seconds(who), "s"),
             row(of("last termination call"), figure(who, "lastTerminationSeconds"), "s"),

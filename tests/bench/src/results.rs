@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use crate::table::Row;
 
-/// For the figures, the contestants' logs and the zip.
+/// For the contestants' logs.
 pub fn folder() -> Result<PathBuf> {
     let folder = tools::target_folder().join("bench");
     fs::create_dir_all(&folder)?;

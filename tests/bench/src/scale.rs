@@ -1,10 +1,12 @@
-//! What `plan` and the handlers cost on a real API server, at one size and at ten times that.
+//! What `plan` and the handlers cost on a real API server, up to the largest cluster allowed.
 
 mod etcd;
 mod lambda;
 mod mould;
+pub mod nodes;
 mod passes;
-pub mod population;
+mod population;
+mod report;
 
 use std::time::Instant;
 
@@ -12,121 +14,129 @@ use anyhow::{Context, Result, ensure};
 use sandbox::{CLUSTER, Image, NodeGroup, World, tools};
 use serde_json::{Value, json};
 
-use self::{
-    lambda::{Functions, HANDLERS, TIMEOUT},
-    population::{GROUP, Population},
-};
+use self::{etcd::Etcd, lambda::Functions, nodes::GROUP, population::Population};
 use crate::{
     Suite,
+    runs::Runs,
     stopwatch::{Output, time},
-    table::{Row, ratio, row, scaled},
 };
 
-const SMALL: &str = "100-nodes";
-const LARGE: &str = "1000-nodes";
-const CASES: [(&str, usize); 2] = [(SMALL, 100), (LARGE, 1_000)];
-const PLANS: usize = 3;
-/// A handler starts no work after half of its time, and should be done well before the end.
-const BUSY_SHARE: f64 = 0.75;
-const HANDFUL: f64 = 8.0;
+#[derive(Clone, Copy)]
+enum Kind {
+    /// Dispatch plans, and a roll at the default surge runs up to its first termination.
+    DefaultSurge,
+    /// The CLI plans, and a roll at a small surge runs for two waves.
+    Steady,
+    /// The CLI plans, and kubectl lists all pods.
+    Kubectl,
+}
+
+struct Case {
+    name: &'static str,
+    nodes: usize,
+    kind: Kind,
+}
+
+const STEADY_SMALL: &str = "steady-100";
+const STEADY_LARGE: &str = "steady-1000";
+const CASES: [Case; 6] = [
+    Case { name: "100-nodes", nodes: 100, kind: Kind::DefaultSurge },
+    Case { name: "1000-nodes", nodes: 1_000, kind: Kind::DefaultSurge },
+    Case { name: "5000-nodes", nodes: 5_000, kind: Kind::DefaultSurge },
+    Case { name: STEADY_SMALL, nodes: 100, kind: Kind::Steady },
+    Case { name: STEADY_LARGE, nodes: 1_000, kind: Kind::Steady },
+    Case { name: "kubectl", nodes: 1_000, kind: Kind::Kubectl },
+];
 
 pub fn suite() -> Suite {
-    Suite { name: "scale", cases: vec![SMALL, LARGE], measure, report }
+    let cases = CASES.map(|case| case.name).to_vec();
+    Suite { name: "scale", cases, measure, report: report::rows }
 }
 
-fn measure(case: &str) -> Result<Value> {
-    let (_, nodes) = CASES.into_iter().find(|(name, _)| *name == case).context("no such case")?;
-    let world = World::builder().api_server_only().group(NodeGroup::new(GROUP, 0)).build()?;
-    measure_in(&world, nodes).inspect_err(|_| world.keep_logs())
-}
-
-fn measure_in(world: &World, nodes: usize) -> Result<Value> {
-    let start = Instant::now();
-    let mut population = Population::load(world, nodes)?;
-    world.publish_template_version(Image::Good)?;
-    eprintln!("  loaded {nodes} nodes and {} pods in {:.0?}", population.pods(), start.elapsed());
-
-    let mut plans = Vec::new();
-    for _ in 0..PLANS {
-        let mut plan = world.noderoll(["plan", "--cluster", CLUSTER])?;
-        plans.push(time(&mut plan, "plan", Output::Logged)?);
+fn measure(name: &str, runs: &mut Runs) -> Result<()> {
+    let case = CASES.into_iter().find(|case| case.name == name).context("no such case")?;
+    while !runs.are_done() {
+        let mut builder = World::builder().large().group(NodeGroup::new(GROUP, 0));
+        if let Some(etcd) = &runs.etcd {
+            builder = builder.etcd(etcd.clone());
+        }
+        let world = builder.build()?;
+        measure_in(&world, &case, runs).inspect_err(|_| world.keep_logs())?;
     }
-    plans.sort_by(f64::total_cmp);
-    eprintln!("  plan took {plans:.1?} s");
+    Ok(())
+}
 
+/// Makes runs in one cluster, for as long as each leaves it restored.
+fn measure_in(world: &World, case: &Case, runs: &mut Runs) -> Result<()> {
+    let etcd = Etcd::new(world.etcd_url()).version()?;
+    eprintln!("  loading {} nodes, on etcd {etcd}", case.nodes);
+    let start = Instant::now();
+    let mut population = Population::load(world, case.nodes)?;
+    eprintln!("  loaded them and {} pods in {:.0?}", population.pods(), start.elapsed());
+    loop {
+        // This outdates the nodes of earlier runs too.
+        world.publish_template_version(Image::Good)?;
+        let start = Instant::now();
+        let mut figures = match case.kind {
+            Kind::DefaultSurge => default_surge(world, &mut population, case.nodes, runs.done())?,
+            Kind::Steady => steady(world, &mut population, runs.done())?,
+            Kind::Kubectl => against_kubectl(world)?,
+        };
+        figures["seconds"] = json!(start.elapsed().as_secs_f64());
+        figures["etcd"] = json!(etcd);
+        figures["nodes"] = json!(case.nodes);
+        figures["pods"] = json!(population.pods());
+        figures["podBytes"] = json!(population.pod_bytes);
+        let is_spoilt = figures["roll"]["restored"] == false;
+        runs.keep(figures)?;
+        if runs.are_done() || is_spoilt {
+            return Ok(());
+        }
+        population.replace_evicted_pods()?;
+        nodes::await_count(world, case.nodes)?;
+    }
+}
+
+fn default_surge<'world>(
+    world: &'world World,
+    population: &mut Population<'world>,
+    nodes: usize,
+    run: usize,
+) -> Result<Value> {
     let mut functions = Functions::new(world);
     // The least work that reaches AWS and the cluster, so it shows what a cold start costs.
     functions.invoke("dispatch", &json!({"command": "status"}))?;
     let planned = functions.invoke("dispatch", &json!({"command": "plan", "request": {}}))?;
     let report = &planned["report"];
     ensure!(report["plan"]["outdated"] == nodes, "dispatch planned wrongly: {}", report["summary"]);
-    let steady = passes::roll_two_waves(world, &mut functions, &mut population)?;
-    let default_surge = passes::begin_at_default_surge(world, &mut functions, &mut population)?;
-    let handlers = functions.figures()?;
-    drop(functions);
+    let roll = passes::begin_at_default_surge(run, world, &mut functions, population)?;
+    let mut figures = functions.figures()?;
+    figures["roll"] = roll;
+    Ok(figures)
+}
 
-    // Last, as it takes gigabytes, and the API server is slow for a while afterwards.
+fn steady<'world>(
+    world: &'world World,
+    population: &mut Population<'world>,
+    run: usize,
+) -> Result<Value> {
+    let plan_seconds = plan(world)?;
+    let mut functions = Functions::new(world);
+    let roll = passes::roll_two_waves(run, world, &mut functions, population)?;
+    let mut figures = functions.figures()?;
+    figures["roll"] = roll;
+    figures["planSeconds"] = json!(plan_seconds);
+    Ok(figures)
+}
+
+fn against_kubectl(world: &World) -> Result<Value> {
+    let plan_seconds = plan(world)?;
     let mut kubectl = world.command(tools::tool("kubectl")?);
     kubectl.args(["get", "pods", "-A", "-o", "json"]).env("KUBECONFIG", world.admin_kubeconfig());
     let kubectl_seconds = time(&mut kubectl, "kubectl", Output::Discarded)?;
-
-    Ok(json!({
-        "nodes": nodes,
-        "pods": population.pods(),
-        "podBytes": population.pod_bytes,
-        "planSeconds": plans[PLANS / 2],
-        "kubectlSeconds": kubectl_seconds,
-        "handlers": handlers,
-        "steady": steady,
-        "defaultSurge": default_surge,
-    }))
+    Ok(json!({"planSeconds": plan_seconds, "kubectlSeconds": kubectl_seconds}))
 }
 
-fn report(cases: &Value) -> Result<Vec<Row>> {
-    const SNAPSHOT: &str = "/handlers/snapshot/firstReplySeconds";
-    const POD_BYTES: &str = "/steady/mostPodBytes";
-    let growth = |pointer: &str| {
-        ratio(scaled(&cases[LARGE], pointer, 1.0), scaled(&cases[SMALL], pointer, 1.0))
-    };
-    let mut rows = vec![
-        row("plan, at ten times the size", growth("/planSeconds"), "x").at_most(12.0),
-        row("Snapshot, at ten times the size", growth(SNAPSHOT), "x").at_most(12.0),
-        row("Pod bytes in a pass, at ten times the size", growth(POD_BYTES), "x").at_most(2.0),
-    ];
-    for (case, nodes) in CASES {
-        let figure = |pointer: &str, unit: f64| scaled(&cases[case], pointer, unit);
-        let of = |measure: &str| format!("{nodes} nodes: {measure}");
-        let (plan, kubectl) = (figure("/planSeconds", 1.0), figure("/kubectlSeconds", 1.0));
-        let of_handler = |handler: &str, name: &str, unit: f64| {
-            figure(&format!("/handlers/{handler}/{name}"), unit)
-        };
-        let longest = HANDLERS.iter().filter_map(|it| of_handler(it, "longestSeconds", 1.0));
-        let errors = HANDLERS.iter().map(|it| of_handler(it, "errors", 1.0));
-        let cold_start = of_handler("dispatch", "firstReplySeconds", 1e-3);
-        rows.extend([
-            row(of("one pod"), figure("/podBytes", 1e3), "KB"),
-            row(of("plan"), plan, "s"),
-            row(of("kubectl get pods -A -o json"), kubectl, "s"),
-            row(of("plan against kubectl"), ratio(plan, kubectl), "x").under(1.0),
-            row(of("Snapshot"), figure(SNAPSHOT, 1.0), "s"),
-            row(of("process start to first reply (status)"), cold_start, "ms"),
-            row(of("longest invocation"), longest.reduce(f64::max), "s")
-                .under(TIMEOUT.as_secs_f64() * BUSY_SHARE),
-            row(of("invocations that failed"), errors.sum(), "").at_most(0.0),
-            row(of("pod bytes in a steady pass"), figure(POD_BYTES, 1e6), "MB"),
-            row(
-                of("pod bytes in a pass, default surge"),
-                figure("/defaultSurge/mostPodBytes", 1e6),
-                "MB",
-            ),
-            row(of("AWS reads in a steady pass"), figure("/steady/mostAwsReads", 1.0), "")
-                .at_most(HANDFUL),
-            row(of("AWS writes in a steady pass"), figure("/steady/mostAwsWrites", 1.0), ""),
-        ]);
-        for handler in HANDLERS {
-            let memory = of_handler(handler, "peakMemoryBytes", 1e6);
-            rows.push(row(of(&format!("peak memory of {handler}")), memory, "MB").at_most(200.0));
-        }
-    }
-    Ok(rows)
+fn plan(world: &World) -> Result<f64> {
+    time(&mut world.noderoll(["plan", "--cluster", CLUSTER])?, "plan", Output::Logged)
 }

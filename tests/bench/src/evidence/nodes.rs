@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::ask;
 use crate::{
-    scale::population::add_nodes,
+    scale::nodes::add_nodes,
     stopwatch::{Output, time},
     table::{Row, row, scaled},
 };
@@ -19,7 +19,6 @@ pub const CASE: &str = "nodes";
 const NODES: usize = 1_000;
 /// How many run each image. These leave the three zones even.
 const BY_IMAGE: [usize; 3] = [300, 300, NODES - 600];
-const RUNS: usize = 3;
 /// Room for pages, and none for a call per instance.
 const HANDFUL: f64 = 10.0;
 
@@ -45,15 +44,11 @@ pub fn measure(world: &World) -> Result<Value> {
         *by_action.entry(call.action.as_str()).or_default() += 1;
     }
 
-    let mut runs = Vec::new();
-    for _ in 0..RUNS {
-        let mut table = world.noderoll(["nodes", "--cluster", CLUSTER])?;
-        runs.push(time(&mut table, "nodes", Output::Logged)?);
-    }
-    runs.sort_by(f64::total_cmp);
+    let mut table = world.noderoll(["nodes", "--cluster", CLUSTER])?;
+    let seconds = time(&mut table, "nodes", Output::Logged)?;
     Ok(json!({
         "nodes": NODES,
-        "seconds": runs[RUNS / 2],
+        "seconds": seconds,
         "awsCalls": calls.len(),
         "awsCallsByAction": by_action,
         "kubernetesCalls": requests,

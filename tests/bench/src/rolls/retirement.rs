@@ -14,13 +14,13 @@ const PODS_PER_NODE: u32 = 10;
 /// Room for eleven pods. On roomier nodes, a retirement would win by launching fewer.
 const MILLICORES: i64 = 1_100;
 
-pub fn measure() -> Result<Value> {
+pub fn measure(seed: u64) -> Result<Value> {
     let old = || group("old").cpu(MILLICORES).outdated_nodes(NODES);
     let new = group("new").cpu(MILLICORES).max_size(2 * NODES);
     let retire = json!({"groups": ["old"], "into": "new"});
 
-    let in_place = rolled(vec![old()], request())?;
-    let retired = rolled(vec![old(), new], request().set("retire", retire))?;
+    let in_place = rolled(vec![old()], request(), seed)?;
+    let retired = rolled(vec![old(), new], request().set("retire", retire), seed)?;
 
     ensure!(retired.group("old").desired == 0, "the old group is not empty");
     Ok(json!({
@@ -32,8 +32,8 @@ pub fn measure() -> Result<Value> {
     }))
 }
 
-fn rolled(groups: Vec<GroupSpec>, request: RequestSpec) -> Result<World> {
-    let mut world = production::world(groups, NODES * PODS_PER_NODE).build();
+fn rolled(groups: Vec<GroupSpec>, request: RequestSpec, seed: u64) -> Result<World> {
+    let mut world = production::world(groups, NODES * PODS_PER_NODE).seed(seed).build();
     // A long bake is the same for both, and would flatter the ratio.
     let report = world.roll(request.bake_time("10s"));
     ensure!(report.outcome == Outcome::Rolled, "the roll did not finish: {}", report.summary);

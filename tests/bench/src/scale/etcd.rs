@@ -30,10 +30,15 @@ impl Etcd {
         Self { url: url.to_owned(), agent: Agent::new_with_config(config) }
     }
 
+    pub fn version(&self) -> Result<String> {
+        let status = self.call("maintenance/status", "{}".to_owned())?;
+        Ok(status["version"].as_str().context("etcd states no version")?.to_owned())
+    }
+
     /// Removes a key, and returns what it held.
     pub fn take(&self, key: &str) -> Result<Vec<u8>> {
         let request = json!({"key": STANDARD.encode(key), "prev_kv": true});
-        let reply = self.call("deleterange", request.to_string())?;
+        let reply = self.call("kv/deleterange", request.to_string())?;
         let value = reply["prev_kvs"][0]["value"].as_str();
         Ok(STANDARD.decode(value.with_context(|| format!("etcd has no {key}"))?)?)
     }
@@ -45,13 +50,13 @@ impl Etcd {
                 let (key, value) = (STANDARD.encode(&entry.key), STANDARD.encode(&entry.value));
                 write!(puts, r#"{{"request_put":{{"key":"{key}","value":"{value}"}}}},"#)?;
             }
-            self.call("txn", format!(r#"{{"success":[{}]}}"#, puts.trim_end_matches(',')))?;
+            self.call("kv/txn", format!(r#"{{"success":[{}]}}"#, puts.trim_end_matches(',')))?;
         }
         Ok(())
     }
 
     fn call(&self, action: &str, body: String) -> Result<Value> {
-        let mut response = self.agent.post(format!("{}/v3/kv/{action}", self.url)).send(body)?;
+        let mut response = self.agent.post(format!("{}/v3/{action}", self.url)).send(body)?;
         let reply = response.body_mut().read_to_string()?;
         ensure!(response.status().is_success(), "etcd refused {action}: {reply}");
         Ok(serde_json::from_str(&reply)?)

@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    fs::File,
+    fs::{self, File},
     net::Ipv4Addr,
     process::{Child, Stdio},
     sync::{Arc, mpsc},
@@ -38,8 +38,10 @@ pub const HANDLERS: [&str; 7] = [
     "dispatch",
 ];
 /// As in the stack.
-pub const TIMEOUT: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 const ATTEMPTS: usize = 3;
+/// The unit of processor time in /proc.
+const TICKS_PER_SECOND: f64 = 100.0;
 
 /// What a function posted: its result, or its error.
 type Reply = Result<String, String>;
@@ -50,12 +52,14 @@ struct Mailbox {
 }
 
 struct Function {
+    handler: &'static str,
     process: Child,
     events: tasks::UnboundedSender<String>,
     replies: mpsc::Receiver<Reply>,
     started: Instant,
     first_reply: Option<Duration>,
     times: Vec<f64>,
+    cpu_times: Vec<f64>,
     errors: Vec<String>,
 }
 
@@ -81,25 +85,37 @@ impl<'world> Functions<'world> {
         reply
     }
 
-    /// By handler.
+    /// The most of any handler, and then each one's own.
     pub fn figures(&self) -> Result<Value> {
-        let mut figures = json!({});
+        let (mut handlers, mut longest, mut most_memory, mut errors) = (json!({}), 0.0, 0, 0);
         for (handler, function) in &self.warm {
-            figures[*handler] = json!({
+            let slowest = function.times.iter().copied().fold(0.0, f64::max);
+            let memory = function.peak_memory_bytes()?;
+            handlers[*handler] = json!({
                 "firstReplySeconds": function.first_reply.map(|time| time.as_secs_f64()),
-                "longestSeconds": function.times.iter().copied().reduce(f64::max),
+                "longestSeconds": slowest,
+                "totalSeconds": function.times.iter().sum::<f64>(),
+                "totalCpuSeconds": function.cpu_times.iter().sum::<f64>(),
                 "seconds": function.times,
-                "peakMemoryBytes": function.peak_memory_bytes()?,
-                "errors": function.errors.len(),
+                "cpuSeconds": function.cpu_times,
+                "peakMemoryBytes": memory,
                 "errorMessages": function.errors,
             });
+            longest = slowest.max(longest);
+            most_memory = memory.max(most_memory);
+            errors += function.errors.len();
         }
-        Ok(figures)
+        Ok(json!({
+            "longestSeconds": longest,
+            "peakMemoryBytes": most_memory,
+            "errors": errors,
+            "handlers": handlers,
+        }))
     }
 }
 
 impl Function {
-    fn start(world: &World, handler: &str) -> Result<Self> {
+    fn start(world: &World, handler: &'static str) -> Result<Self> {
         let (events, event_queue) = tasks::unbounded_channel();
         let (reply_queue, replies) = mpsc::channel();
         let mailbox = Mailbox { events: Mutex::new(event_queue), replies: reply_queue };
@@ -134,12 +150,14 @@ impl Function {
             .stderr(log);
         let started = Instant::now();
         Ok(Self {
+            handler,
             process: command.spawn()?,
             events,
             replies,
             started,
             first_reply: None,
             times: Vec::new(),
+            cpu_times: Vec::new(),
             errors: Vec::new(),
         })
     }
@@ -148,19 +166,45 @@ impl Function {
         for _ in 0..ATTEMPTS {
             let start = Instant::now();
             self.events.send(event.to_string())?;
-            let Ok(reply) = self.replies.recv_timeout(TIMEOUT) else {
+            let reply = self.replies.recv_timeout(TIMEOUT);
+            let since_start = self.started.elapsed();
+            self.note_invocation(start.elapsed().as_secs_f64());
+            let Ok(reply) = reply else {
                 bail!("no reply in {TIMEOUT:?}; its exit status is {:?}", self.process.try_wait()?);
             };
-            self.times.push(start.elapsed().as_secs_f64());
             match reply {
                 Ok(result) => {
-                    self.first_reply.get_or_insert(self.started.elapsed());
+                    self.first_reply.get_or_insert(since_start);
                     return Ok(serde_json::from_str(&result)?);
                 }
-                Err(error) => self.errors.push(error),
+                Err(error) => {
+                    eprintln!("    it failed: {error}");
+                    self.errors.push(error);
+                }
             }
         }
         bail!("it kept failing: {}", self.errors.join("\n"))
+    }
+
+    /// A process that has died has no figures, and shows as NaN.
+    fn note_invocation(&mut self, seconds: f64) {
+        let cpu = self.cpu_seconds().unwrap_or(f64::NAN) - self.cpu_times.iter().sum::<f64>();
+        let megabytes = self.peak_memory_bytes().map_or(f64::NAN, |bytes| bytes as f64 / 1e6);
+        eprintln!(
+            "    {:16} {seconds:6.1} s, {cpu:5.1} s of CPU, peak so far {megabytes:4.0} MB",
+            self.handler
+        );
+        self.times.push(seconds);
+        self.cpu_times.push(cpu);
+    }
+
+    /// Since the process started, in all its threads.
+    fn cpu_seconds(&self) -> Option<f64> {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.process.id())).ok()?;
+        // After the name come eleven other fields, and then the user's and the system's time.
+        let times = stat.rsplit_once(") ")?.1.split(' ').skip(11).take(2);
+        let ticks: Option<f64> = times.map(|field| field.parse::<f64>().ok()).sum();
+        Some(ticks? / TICKS_PER_SECOND)
     }
 
     fn peak_memory_bytes(&self) -> Result<u64> {

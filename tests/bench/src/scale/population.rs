@@ -1,24 +1,23 @@
 //! A large cluster's nodes and workloads, and the little that its controllers would do in a roll.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
-use aws_model::Seed;
-use sandbox::{World, ZONES, node_name, wait_until};
+use sandbox::{World, wait_until};
 use serde_json::{Value, json};
 
 use super::{
     etcd::{Entry, Etcd},
     mould::Mould,
+    nodes::{PATIENCE, add_nodes, is_ready},
 };
 
-pub const GROUP: &str = "web";
 /// There are as many Deployments as nodes, so this is also the number of pods on a node.
 const REPLICAS: usize = 30;
 const BUDGET: usize = 3;
 const DEPLOYMENTS_PER_NAMESPACE: usize = 10;
-const NODES_AT_ONCE: usize = 50;
-const PATIENCE: Duration = Duration::from_secs(300);
+/// If etcd gets far ahead of the API server's watch, it reads the backlog again and again.
+const DEPLOYMENTS_AT_ONCE: usize = 100;
 
 /// About 10 KB once the API server has added its defaults and managed fields.
 const POD: &str = include_str!("pod.json");
@@ -27,7 +26,12 @@ const NAMESPACE: &str = "team-xxxx";
 const SERVICE: &str = "service-xxxx";
 const SERIAL: &str = "pzzzzzz";
 const NODE: &str = "node-yyyyyyyyyyyyyyyyy";
+const PROXY_ID: &str = "6d7fce9fee471194aa8b5b6e47267f036d7fce9fee471194aa8b5b6e47267f03";
+const SERVER_ID: &str = "1dcca23355272056f04fe8bf20edfce01dcca23355272056f04fe8bf20edfce0";
 const HASH: &str = "7d9f8c6b5d";
+
+/// The nodes that take pods, by name: whether each is tainted, and how many pods it has.
+type Places = BTreeMap<String, (bool, usize)>;
 
 struct Moulds {
     deployment: Mould,
@@ -73,15 +77,22 @@ impl<'world> Population<'world> {
                 }
             }
             this.etcd.put(&entries)?;
+            if first.is_multiple_of(DEPLOYMENTS_AT_ONCE) {
+                this.await_cache()?;
+            }
         }
+        this.await_cache()?;
+        Ok(this)
+    }
 
-        let (name, (number, _)) = this.pods.last_key_value().context("there are no pods")?;
+    /// While loading, the last pod by name is the last that was stored.
+    fn await_cache(&self) -> Result<()> {
+        let (name, (number, _)) = self.pods.last_key_value().context("there are no pods")?;
         let namespace = Service::numbered(*number).namespace;
         let cached = format!("/api/v1/namespaces/{namespace}/pods/{name}?resourceVersion=0");
         wait_until("the API server's cache", PATIENCE, || {
-            Ok(world.kubernetes().find(&cached)?.is_some())
-        })?;
-        Ok(this)
+            Ok(self.world.kubernetes().find(&cached)?.is_some())
+        })
     }
 
     pub fn pods(&self) -> usize {
@@ -100,8 +111,20 @@ impl<'world> Population<'world> {
         if evictions.is_empty() {
             return Ok(());
         }
-        // By name: whether the node is tainted, and how many pods it has.
-        let mut places: BTreeMap<String, (bool, usize)> = BTreeMap::new();
+        let places = self.places()?;
+        self.replace(evictions.into_iter().map(|it| it.name).collect(), places)
+    }
+
+    /// The same for every pod on a cordoned node, whatever its budget.
+    pub fn empty_cordoned_nodes(&mut self) -> Result<()> {
+        let places = self.places()?;
+        let stranded = self.pods.iter().filter(|(_, (_, node))| !places.contains_key(node));
+        let names = stranded.map(|(name, _)| name.clone()).collect();
+        self.replace(names, places)
+    }
+
+    fn places(&self) -> Result<Places> {
+        let mut places = Places::new();
         for node in self.world.kubernetes().list("/api/v1/nodes")? {
             if is_ready(&node) && node["spec"]["unschedulable"] != true {
                 let name = node["metadata"]["name"].as_str().context("a node has no name")?;
@@ -113,24 +136,37 @@ impl<'world> Population<'world> {
                 *pods += 1;
             }
         }
-        for eviction in evictions {
-            let Some((number, _)) = self.pods.remove(&eviction.name) else { continue };
-            self.etcd.take(&self.moulds.pod.key(&eviction.namespace, &eviction.name))?;
+        Ok(places)
+    }
+
+    /// Pods go before their successors come, so their number never passes the product's limit.
+    fn replace(&mut self, names: Vec<String>, mut places: Places) -> Result<()> {
+        let (mut entries, mut services) = (Vec::new(), BTreeSet::new());
+        for name in names {
+            let Some((number, _)) = self.pods.remove(&name) else { continue };
+            self.etcd.take(&self.moulds.pod.key(&Service::numbered(number).namespace, &name))?;
             let best = places.iter_mut().min_by_key(|(_, place)| **place);
             let (node, place) = best.context("no node can take a pod")?;
             place.1 += 1;
-            let pod = self.new_pod(number, node)?;
-            self.etcd.put(&[pod, self.moulds.full_budget(&Service::numbered(number))?])?;
+            entries.push(self.new_pod(number, node)?);
+            services.insert(number);
         }
-        Ok(())
+        for number in services {
+            entries.push(self.moulds.full_budget(&Service::numbered(number))?);
+        }
+        self.etcd.put(&entries)
     }
 
     fn new_pod(&mut self, number: usize, node: &str) -> Result<Entry> {
         let Service { namespace, name: service, replica_set_uid, .. } = Service::numbered(number);
         self.pods_made += 1;
-        let (serial, uid) = (format!("p{:06}", self.pods_made), uid(0, self.pods_made));
+        let serial = format!("p{:06}", self.pods_made);
+        // Random as in a real pod, or lists would compress too well.
+        let uid = [8, 4, 4, 4, 12].map(random_hex).join("-");
+        let (proxy, server) = (random_hex(PROXY_ID.len()), random_hex(SERVER_ID.len()));
         let name = format!("{service}-{HASH}-{serial}");
-        let words: [&str; 6] = [&namespace, &service, &serial, node, &replica_set_uid, &uid];
+        let words: [&str; 8] =
+            [&namespace, &service, &serial, node, &proxy, &server, &replica_set_uid, &uid];
         let entry = self.moulds.pod.cast(&namespace, &name, &words)?;
         self.pods.insert(name, (number, node.to_owned()));
         Ok(entry)
@@ -147,6 +183,10 @@ impl Service {
             budget_uid: uid(3, number),
         }
     }
+}
+
+fn random_hex(length: usize) -> String {
+    (0..length).map(|_| fastrand::digit(16)).collect()
 }
 
 fn uid(kind: u8, number: usize) -> String {
@@ -184,7 +224,10 @@ impl Moulds {
         owner["metadata"]["ownerReferences"] = references_to(&deployment.object);
         let replica_set = mould(&owner, &[NAMESPACE, SERVICE, deployment.uid()])?;
         pod["metadata"]["ownerReferences"] = references_to(&replica_set.object);
-        let pod = mould(&pod, &[NAMESPACE, SERVICE, SERIAL, NODE, replica_set.uid()])?;
+        let pod = mould(
+            &pod,
+            &[NAMESPACE, SERVICE, SERIAL, NODE, PROXY_ID, SERVER_ID, replica_set.uid()],
+        )?;
 
         let budget = json!({
             "apiVersion": "policy/v1",
@@ -234,27 +277,4 @@ fn add_namespace(world: &World, name: &str) -> Result<()> {
     let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
     world.kubernetes().create(&namespace)?;
     Ok(())
-}
-
-/// A few at a time, or their kubelets would open a thousand connections. Returns their names.
-pub fn add_nodes(world: &World, count: usize) -> Result<Vec<String>> {
-    let mut names = Vec::new();
-    for first in (0..count).step_by(NODES_AT_ONCE) {
-        for index in first..count.min(first + NODES_AT_ONCE) {
-            let seed = Seed::in_zone(ZONES[index % ZONES.len()]);
-            names.push(node_name(&world.account().seed_instance(GROUP, seed).id));
-        }
-        for name in &names[first..] {
-            let path = format!("/api/v1/nodes/{name}");
-            wait_until(&format!("{name} to be ready"), PATIENCE, || {
-                Ok(world.kubernetes().find(&path)?.is_some_and(|node| is_ready(&node)))
-            })?;
-        }
-    }
-    Ok(names)
-}
-
-fn is_ready(node: &Value) -> bool {
-    let mut conditions = node["status"]["conditions"].as_array().into_iter().flatten();
-    conditions.any(|condition| condition["type"] == "Ready" && condition["status"] == "True")
 }
