@@ -1,5 +1,6 @@
 //! The [`Cluster`] trait: plain calls are here, and the others have a module each.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
@@ -7,8 +8,8 @@ use futures::try_join;
 use http::Method;
 use jiff::Timestamp;
 use roll::model::{
-    Attachment, Budget, DaemonSet, Node, NodeName, Pod, PodId, Uid, Volume, Workload, WorkloadId,
-    WorkloadLookup,
+    Attachment, Budget, DaemonSet, Node, NodeName, Pod, PodId, PodPool, Uid, Volume, Workload,
+    WorkloadId, WorkloadLookup,
 };
 use roll::{
     Cluster, ClusterSize, Error, Eviction, NodeEvent, NodePatch, Patched, Permission, PodQuery,
@@ -97,7 +98,9 @@ impl Cluster for Kubernetes {
             }
         };
         let wanted = |pod: &Pod| selector.is_none_or(|it| it.matches(&pod.labels));
-        self.list_pods(&path, |it| Some(it.into_model()).filter(wanted)).await
+        let pool = RefCell::new(PodPool::default());
+        let share = |pod| pool.borrow_mut().share(pod);
+        self.list_pods(&path, |it| Some(it.into_model()).filter(wanted).map(share)).await
     }
 
     async fn latest_warning(&self, namespace: &str, object: &Uid) -> Result<Option<String>> {

@@ -201,10 +201,10 @@ impl PodSpec {
             effect: it.effect,
         };
         Needs {
-            requests,
-            node_selector: self.node_selector,
+            requests: requests.into(),
+            node_selector: self.node_selector.into(),
             node_terms: self.affinity.node_affinity.terms.unwrap_or_default().into_model(),
-            tolerations: self.tolerations.into_iter().map(toleration).collect(),
+            tolerations: self.tolerations.into_iter().map(toleration).collect::<Vec<_>>().into(),
             affinity: terms(self.affinity.pod_affinity),
             anti_affinity: terms(self.affinity.pod_anti_affinity),
             spreads: spreads.map(|it| it.into_model(namespace, labels)).collect(),

@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 use prost::Message;
-use roll::model::{NodeName, POD_ANNOTATIONS, Pod, PodId, Uid};
+use roll::model::{Labels, NodeName, POD_ANNOTATIONS, Pod, PodId, Uid};
 use serde::Deserialize;
 
 use super::needs::PodSpec;
@@ -109,8 +109,8 @@ impl PodObject {
             runs_once: !matches!(spec.restart_policy.as_str(), "" | "Always"),
             named_its_node: metadata.managed_fields.iter().any(|it| it.has_node_name()),
             deletion_due: metadata.deletion_timestamp.get(),
-            annotations: annotations.collect(),
-            controller,
+            annotations: annotations.collect::<Labels>().into(),
+            controller: controller.map(Into::into),
             finished,
             ready,
             containers_stopped: status.shows_stopped(&spec),
@@ -120,8 +120,8 @@ impl PodObject {
                 || !ephemeral_claims.is_empty(),
             claims,
             ephemeral_claims,
-            needs: spec.into_needs(&metadata.namespace, &metadata.labels),
-            labels: metadata.labels,
+            needs: spec.into_needs(&metadata.namespace, &metadata.labels).into(),
+            labels: metadata.labels.into(),
             id: PodId {
                 namespace: metadata.namespace,
                 name: metadata.name,

@@ -51,7 +51,7 @@ fn a_running_pod_is_read() {
     assert_eq!(pod.node, Some(NodeName::new("ip-10-0-3-17")));
     assert!(pod.ready && pod.is_active() && pod.has_empty_dir && !pod.containers_stopped);
     assert!(pod.is_controlled_by("StatefulSet"));
-    assert_eq!(pod.annotations, Labels::from([(DO_NOT_EVICT.to_owned(), "true".to_owned())]));
+    assert_eq!(*pod.annotations, Labels::from([(DO_NOT_EVICT.to_owned(), "true".to_owned())]));
     assert_eq!(pod.claims, ["data-cart-0"]);
     assert!(pod.needs.tolerations[0].any_value && !pod.needs.unmodelled);
     assert_eq!(pod.needs.anti_affinity[0].namespaces, ["shop"]);
@@ -60,7 +60,7 @@ fn a_running_pod_is_read() {
 
 #[test]
 fn requests_add_up_as_in_the_scheduler() {
-    let requests = running().needs.requests;
+    let requests = running().needs.requests.clone();
     assert_eq!(requests["cpu"], 100 + 1000 + 10);
     assert_eq!(requests["memory"], (64 + 128) << 20);
 }
