@@ -144,11 +144,14 @@ async fn in_pass(
     payload.steps += 1;
     payload.wait_seconds = 0;
     payload.soonest = payload.soonest.into_iter().chain(run.soonest).min();
-    payload.next = match next {
+    payload.due_at = payload.due_at.into_iter().chain(run.due_at).min();
+payload.next = match next {
         _ if run.roll.phase.ending().is_some() => Next::Restore,
         Some(next) => next,
         None => {
-            payload.wait_seconds = request.wait_seconds(payload.soonest.take());
+            let left = |at: Timestamp| at.duration_since(context.now()).as_secs_f64().ceil() as u32;
+let waits = payload.soonest.take().into_iter().chain(payload.due_at.take().map(left));
+payload.wait_seconds = request.wait_seconds(waits.min());
             if payload.wait_seconds == 0 { Next::ScaleUp } else { Next::Wait }
         }
     };

@@ -113,22 +113,18 @@ pub fn bake(
             // The group has shrunk, so the first canary brought no new node.
             record.canary.phase.set_chosen(false);
         }
-        let canaries = || record.drains.values().filter(|it| it.purpose == Purpose::Canary);
-        let is_drained = canaries().all(|it| it.is_drained() && view.limits.surge > 0);
-        // Instances that have a head start are no part of the canary.
-        let is_proven = view.head_start == HeadStart::Given || view.is_proven();
-        if !(record.canary.phase.is_chosen() && !pods_moving && is_proven) {
-            return Ok(());
-        }
-        if !is_drained {
-            let ends = canaries().map(|it| it.is_drained().then_some(now).or(it.empty_by));
-            let drained_by = ends.collect::<Option<Vec<_>>>().into_iter().flatten().max();
-            if let Some(at) = drained_by.filter(|it| *it >= now && !is_short) {
-                give_head_start(roll, input, out, view, after(at, bake_time));
-            }
-            return Ok(());
-        }
-    }
+        let mut canaries = record.drains.values().filter(|it| it.purpose == Purpose::Canary);
+let is_drained = canaries.all(|it| it.is_drained() && view.limits.surge > 0);
+// Instances that have a head start are no part of the canary.
+let is_proven = view.head_start == HeadStart::Given || view.is_proven();
+if !(record.canary.phase.is_chosen() && !pods_moving && is_proven) {
+return Ok(());
+}
+if !is_drained {
+if !is_short { give_head_start(roll, input, out, view); }
+return Ok(());
+}
+}
     let (until, is_chosen) =
         (bake_until.unwrap_or(after(now, bake_time)), record.canary.phase.is_chosen());
     record.canary.phase = CanaryPhase::Baking { until, is_chosen };
@@ -140,7 +136,7 @@ pub fn bake(
         }
         out.again_at(until, input.now());
         if !is_short {
-            give_head_start(roll, input, out, view, until);
+            give_head_start(roll, input, out, view);
         }
         return Ok(());
     }

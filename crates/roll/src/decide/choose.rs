@@ -17,8 +17,8 @@ use crate::decide::workloads::shortfalls::may_have_borrowed_room;
 
 /// Nodes whose pods are read in vain before a pass leaves the choice to the next.
 const MOST_LOOKS: usize = 12;
-/// Nodes compared to find the emptiest.
-const EMPTIEST_OF: usize = 8;
+/// Nodes compared to find the one that is the least trouble.
+const RIVALS: usize = 8;
 /// The nodes whose drains have begun, and why each goes.
 pub type Started = Vec<(NodeName, Option<Outdated>)>;
 
@@ -129,11 +129,16 @@ fn cheapest<'v>(
             && (is_surplus || is_trial || it.zone == best.zone)
     });
     let draining = roll.drains().filter_map(|drain| pods.get(drain.node.as_ref()?));
-    let leaving: Vec<_> = draining.flat_map(|it| it.iter()).collect();
-    let contested: Vec<_> =
-        budgets.iter().filter(|budget| leaving.iter().any(|pod| budget.covers(pod))).collect();
+    let mut leaving: BTreeMap<_, Vec<_>> = BTreeMap::new();
+for pod in draining.flat_map(|it| it.iter()) {
+leaving.entry(&pod.id.namespace).or_default().push(pod);
+}
+let is_contested = |budget: &&Budget| {
+leaving.get(&budget.namespace).is_some_and(|pods| pods.iter().any(|pod| budget.covers(pod)))
+};
+let contested: Vec<_> = budgets.iter().filter(is_contested).collect();
     let mut costs = Vec::new();
-    for &instance in rivals.take(if is_surplus || is_trial { EMPTIEST_OF } else { 2 }) {
+    for &instance in rivals.take(RIVALS) {
         let Some(node) = instance.node.as_deref() else { continue };
         input.read_missing(std::iter::once(&node.name), pods)?;
         let mut moving = pods[&node.name].iter().filter(|pod| must_leave(pod));

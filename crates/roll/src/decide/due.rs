@@ -5,48 +5,51 @@
 
 use crate::decide::draining::DrainingNode;
 use crate::decide::prelude::*;
-use crate::decide::view::{GroupView, InstanceView};
+use crate::decide::view::GroupView;
+
+/// Kubernetes cuts its times to whole seconds, so a guess may be early by this much.
+const NEAR_MISS: SignedDuration = SignedDuration::from_secs(1);
 
 /// Looks when it is due, and often from then on.
 pub fn look_when(out: &mut Decision, due: Timestamp, now: Timestamp) {
-    if now < due { out.again_at(due, now) } else { out.again_in(FAST_POLL_SECONDS) }
+    if has_lasted(due, NEAR_MISS, now) {
+        out.again_in(FAST_POLL_SECONDS);
+    } else {
+        out.again_at(due, now);
+    }
 }
 
-/// Keeps the quickest, in whole seconds. Clocks that disagree can make it negative.
-fn note_quickest(quickest: &mut Option<u32>, from: Timestamp, until: Timestamp) {
-    let seconds = u32::try_from(until.duration_since(from).as_secs()).ok();
-    *quickest = quickest.iter().copied().chain(seconds).min();
-}
-
-fn seconds_after(start: Timestamp, seconds: u32) -> Timestamp {
-    after(start, SignedDuration::from_secs(seconds.into()))
+/// Clocks that disagree can make a time negative.
+fn note_quickest(quickest: &mut Option<SignedDuration>, from: Timestamp, until: Timestamp) {
+    let taken = Some(until.duration_since(from)).filter(|it| !it.is_negative());
+    *quickest = quickest.iter().copied().chain(taken).min();
 }
 
 /// For a new node that has been found usable.
 pub fn note_boot(record: &mut GroupRecord, instance: &InstanceId, node: &Node) {
     if let Some((asked, ready)) = record.member(instance).asked_at.take().zip(node.readiness_since)
     {
-        note_quickest(&mut record.boot_seconds, asked, ready);
+        note_quickest(&mut record.boot_time, asked, ready);
     }
 }
 
-/// When the instance will be a Ready node.
-pub fn boot_due(record: &GroupRecord, instance: &InstanceView) -> Option<Timestamp> {
-    let asked_at = record.members.get(&instance.id)?.asked_at?;
-    Some(seconds_after(asked_at, record.boot_seconds? + 1))
+/// The group's own, or else the quickest of the other groups'.
+pub fn boot_time(roll: &Roll, group: &GroupName) -> Option<SignedDuration> {
+    let others = || roll.groups.values().filter_map(|it| it.boot_time).min();
+    roll.groups.get(group)?.boot_time.or_else(others)
 }
 
 /// Boots differ by minutes, so one that is overdue is looked at ever less often.
-pub fn await_boots(record: &GroupRecord, out: &mut Decision, view: &GroupView, now: Timestamp) {
-    let booting = view.instances.iter().filter(|it| it.is_booting() && it.is_dead());
-    for instance in booting {
+pub fn await_boots(roll: &Roll, out: &mut Decision, view: &GroupView, now: Timestamp) {
+    let boot = boot_time(roll, &view.name);
+    for instance in view.instances.iter().filter(|it| it.is_booting() && it.is_dead()) {
+        let member = roll.groups.get(&view.name).and_then(|it| it.members.get(&instance.id));
+        let expected = member.and_then(|it| Some(after(it.asked_at?, boot?)));
         let registered_at = instance.node.as_ref().and_then(|it| it.readiness_since);
-        let Some(due) = boot_due(record, instance).or(registered_at) else { continue };
-        let overdue = u32::try_from(now.duration_since(due).as_secs()).unwrap_or(0);
-        if now < due {
-            out.again_at(due, now);
-        } else {
-            out.again_in((overdue / 2).max(FAST_POLL_SECONDS));
+        let Some(due) = expected.or(registered_at) else { continue };
+        match u32::try_from(now.duration_since(due).as_secs() / 2) {
+            Ok(seconds) if seconds > FAST_POLL_SECONDS => out.again_in(seconds),
+            _ => look_when(out, due, now),
         }
     }
 }
@@ -55,38 +58,31 @@ pub fn await_boots(record: &GroupRecord, out: &mut Decision, view: &GroupView, n
 /// `unmade`: when a replacement that is not among `pods` is made, if one is expected.
 pub fn expect_back(it: &mut Disruption, pods: &[Pod], unmade: Option<Timestamp>) {
     let mut quickest = None;
-    for pod in pods.iter().filter(|pod| pod.ready) {
-        pod.readiness_since
-            .into_iter()
-            .for_each(|at| note_quickest(&mut quickest, pod.created_at, at));
+    for (pod, at) in pods.iter().filter_map(|pod| Some((pod, pod.readiness_since?))) {
+        if pod.ready {
+            note_quickest(&mut quickest, pod.created_at, at);
+        }
     }
     let made_at = it.replacements(pods).map(|pod| pod.created_at).chain(unmade).min();
-    let due = made_at.zip(quickest).map(|(at, seconds)| seconds_after(at, seconds + 1));
-    it.back_at = due.unwrap_or_default();
+    it.back_at = made_at.zip(quickest).map(|(at, start)| after(at, start)).unwrap_or_default();
 }
 
-/// For a node that has been found empty. It may have been so for a while, so the next look is
-/// a second sooner.
-pub fn note_stop(quickest: &mut Option<u32>, evicted_at: Option<Timestamp>, now: Timestamp) {
-    evicted_at.into_iter().for_each(|at| note_quickest(quickest, at, now));
+/// For a node that has been found empty.
+pub fn note_stop(roll: &mut Roll, evicted_at: Option<Timestamp>, now: Timestamp) {
+    evicted_at.into_iter().for_each(|at| note_quickest(&mut roll.stop_time, at, now));
 }
 
 /// Looks again when the node's next pod can go, or its last will be gone.
 pub fn await_drain(roll: &Roll, out: &mut Decision, host: &DrainingNode, now: Timestamp) {
-    let is_leaving = |pod: &Pod| {
-        host.pod_waits.iter().any(|it| matches!(it, Reason::ShuttingDown(id) if *id == pod.id))
-    };
-    let pods = || host.pods.iter().map(|it| &it.pod);
+    let staying = host.pods.iter().map(|it| &it.pod).filter(|pod| !host.is_leaving(pod));
     let back_at = |pod| roll.disruption(pod).filter(|it| it.is_awaited()).map(|it| it.back_at);
-    let turn = pods().filter(|pod| !is_leaving(pod)).map(|pod| back_at(pod).unwrap_or(now)).min();
+    let turn = staying.map(|pod| back_at(pod).unwrap_or_default()).min();
     let emptied = || {
-        let evicted_at = roll.groups.get(&host.group)?.drains.get(&host.instance)?.evicted_at?;
-        let grace_ends = pods()
-            .map(|pod| pod.deletion_due.unwrap_or(seconds_after(evicted_at, pod.grace_seconds)));
-        Some(seconds_after(evicted_at, roll.stop_seconds?).min(grace_ends.max()?))
+        let drain = roll.groups.get(&host.group)?.drains.get(&host.instance)?;
+        Some(after(drain.evicted_at?, roll.stop_time?).min(drain.empty_by?))
     };
     let due = turn.or_else(emptied).filter(|_| host.wait_reason.is_none());
-    look_when(out, due.unwrap_or(now), now);
+    look_when(out, due.unwrap_or_default(), now);
 }
 
 #[cfg(test)]

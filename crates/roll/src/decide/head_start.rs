@@ -4,53 +4,70 @@
 //! they are cordoned as they join; should the canary falter, they are given back.
 
 use crate::decide::candidates::start_drain;
-use crate::decide::due::look_when;
+use crate::decide::due::{boot_time, look_when};
 use crate::decide::policy::Policy;
 use crate::decide::prelude::*;
 use crate::decide::view::{GroupView, InstanceView, group_views};
 
 /// How much sooner than the canary's node another may register.
-const BOOTS_DIFFER: SignedDuration = SignedDuration::from_secs(5);
+const BOOTS_DIFFER: SignedDuration = SignedDuration::from_secs(3);
 
-/// For a canary that is well. `verdict_at` is the soonest that it can pass.
-pub fn give_head_start(
+/// From when an instance that is launched would turn Ready only after the group's verdict.
+/// `None` until the canary's last pod has been evicted, and once it has faltered.
+fn launch_time(roll: &Roll, input: &Input, name: &GroupName) -> Option<Timestamp> {
+    let record = roll.groups.get(name).filter(|it| it.stage() == Stage::Canary)?;
+    let canary = &record.canary;
+    if canary.head_start == HeadStart::CalledOff || !canary.phase.is_chosen() || roll.has_trouble() {
+        return None;
+    }
+    let drained_by = || {
+        let drains = record.drains.values().filter(|it| it.purpose == Purpose::Canary);
+        let ends: Option<Vec<_>> = drains.map(|it| it.phase.emptied_at().or(it.empty_by)).collect();
+        // A pod that outstays its grace period may take any time.
+        ends?.into_iter().max().filter(|at| !has_lasted(*at, BOOTS_DIFFER, input.now()))
+    };
+    let baked_by = || Some(after(drained_by()?, input.request.of(name).bake_time));
+    let boot = record.boot_time?;
+    Some(after(canary.phase.bake_until().or_else(baked_by)?, BOOTS_DIFFER - boot))
+}
+
+fn has_come(time: Option<Timestamp>, out: &mut Decision, now: Timestamp) -> bool {
+    time.filter(|at| now < *at).into_iter().for_each(|at| out.again_at(at, now));
+    time.is_some_and(|at| now >= at)
+}
+
+/// Lets the rest of the surge boot. For a canary whose pods are ready.
+pub fn give_head_start(roll: &mut Roll, input: &Input, out: &mut Decision, view: &GroupView) {
+    let is_plain = view.role == Role::Rolls && view.limits.surge > 0 && view.extras == 0;
+    if is_plain
+        && view.head_start == HeadStart::None
+        && view.is_proven()
+        && has_come(launch_time(roll, input, &view.name), out, input.now())
+    {
+        roll.group(&view.name).canary.head_start = HeadStart::Given;
+        out.again_in(0);
+    }
+}
+
+/// Lets a waiting group boot its canary, and returns whether it does. `is_next`: it waits for
+/// nothing but the roll's first canary.
+pub fn follow_first_canary(
     roll: &mut Roll,
     input: &Input,
     out: &mut Decision,
     view: &GroupView,
-    verdict_at: Timestamp,
-) {
-    let (now, record) = (input.now(), roll.group(&view.name));
-    let Some(boot) = record.boot_seconds.map(|it| SignedDuration::from_secs(it.into())) else {
-        return;
-    };
-    let is_plain = view.role == Role::Rolls && view.limits.surge > 0 && view.extras == 0;
-    if !is_plain || view.head_start != HeadStart::None || !view.is_proven() {
-        return;
-    }
-    let launch_at = after(verdict_at, BOOTS_DIFFER - boot);
-    if now < launch_at {
-        return out.again_at(launch_at, now);
-    }
-    record.canary.head_start = HeadStart::Given;
-    out.again_in(0);
-}
-
-/// For a group that waits. `is_next`: only for the first canary. Returns whether it boots its own.
-pub fn follow_first_canary(
-    roll: &mut Roll,
-    input: &Input,
-    view: &GroupView,
     is_next: bool,
 ) -> bool {
-    let is_ahead =
-        |it: &GroupRecord| it.stage() == Stage::Canary && it.canary.head_start == HeadStart::Given;
     let has_canary = view.role == Role::Rolls && input.request.of(&view.name).canary > 0;
-    let may_follow = is_next && has_canary && roll.groups.values().any(is_ahead);
+    let leaders = || roll.groups.iter().filter(|(_, it)| it.stage() == Stage::Canary);
+    let time = leaders().filter_map(|(name, _)| launch_time(roll, input, name)).min();
+    let has_faltered = roll.has_trouble()
+        || leaders().any(|(_, it)| it.canary.relapses > 0 || !it.canary.phase.is_chosen());
+    let is_due = is_next && has_canary && !has_faltered && has_come(time, out, input.now());
     let canary = &mut roll.group(&view.name).canary;
     canary.head_start = match canary.head_start {
-        HeadStart::None if may_follow && canary.phase != CanaryPhase::Passed => HeadStart::Given,
-        HeadStart::Given if !may_follow => HeadStart::CalledOff,
+        HeadStart::None if is_due && canary.phase != CanaryPhase::Passed => HeadStart::Given,
+        HeadStart::Given if has_faltered || !is_next => HeadStart::CalledOff,
         same => same,
     };
     canary.head_start == HeadStart::Given
@@ -72,7 +89,7 @@ pub fn hold_early_instances(roll: &mut Roll, input: &Input, out: &mut Decision) 
 fn hold(roll: &mut Roll, input: &Input, out: &mut Decision, view: &GroupView) {
     let (now, is_restoring) = (input.now(), roll.is_restoring());
     let is_frozen = Policy::of(roll, input).is_frozen();
-    let boot = roll.groups.values().filter_map(|it| it.boot_seconds).min();
+    let boot = boot_time(roll, &view.name);
     let record = roll.group(&view.name);
     if view.head_start == HeadStart::Given
         && view.stage == Stage::Canary
@@ -108,12 +125,10 @@ fn hold(roll: &mut Roll, input: &Input, out: &mut Decision, view: &GroupView) {
         let member = record.member(&it.id);
         if it.is_early && !is_held && it.node.is_some() {
             // The time that it was held is not its own.
-            (member.phase, member.asked_at) = (NodePhase::Starting { since: now }, None);
+            member.phase = NodePhase::Starting { since: now };
         }
         member.is_early = is_held;
-        let registers_at = member.asked_at.zip(boot).map(|(asked_at, boot)| {
-            after(asked_at, SignedDuration::from_secs(boot.into()) - 2 * BOOTS_DIFFER)
-        });
+        let registers_at = member.asked_at.zip(boot).map(|(at, boot)| after(at, boot - 2 * BOOTS_DIFFER));
         if is_held && it.node.is_none() && !has_lasted(registers_at.unwrap_or(now), POD_STARTS, now)
         {
             look_when(out, registers_at.unwrap_or(now), now);

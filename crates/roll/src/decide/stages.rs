@@ -98,7 +98,7 @@ fn admit(roll: &mut Roll, input: &Input, out: &mut Decision, views: &[GroupView]
             let has_turn =
                 input.request.max_parallel_groups.is_none_or(|it| active + following < it);
             let is_next = reason == Reason::FirstCanary && has_turn;
-            following += u32::from(follow_first_canary(roll, input, view, is_next));
+            following += u32::from(follow_first_canary(roll, input, out, view, is_next));
             // It lasts as long as the other groups make progress, or wait within their deadlines.
             let progress = roll
                 .groups

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::*;
@@ -68,7 +68,7 @@ pub(crate) struct GroupRecord {
     pub managed: Option<Managed>,
     /// The least time from asking for an instance to its node's being Ready.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub boot_seconds: Option<u32>,
+    pub boot_time: Option<SignedDuration>,
 }
 
 /// Where the group stands in its `pauseBetweenNodes`.

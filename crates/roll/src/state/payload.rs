@@ -68,6 +68,9 @@ pub struct Payload {
     /// The wait that this pass's steps have asked for so far.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub soonest: Option<u32>,
+/// When the first thing is due that they wait for.
+#[serde(default, skip_serializing_if = "Option::is_none")]
+pub due_at: Option<Timestamp>,
     /// Steps run by this execution.
     #[serde(default)]
     pub steps: u32,
@@ -169,6 +172,7 @@ impl Payload {
             next: Next::Snapshot,
             wait_seconds: 0,
             soonest: None,
+due_at: None,
             steps: 0,
             locked: false,
             caught: None,

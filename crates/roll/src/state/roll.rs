@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -74,7 +74,7 @@ pub(crate) struct Roll {
     pub launch_denied: Option<String>,
     /// The least time from a node's last eviction to its being empty.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub stop_seconds: Option<u32>,
+    pub stop_time: Option<SignedDuration>,
     pub waits: BTreeMap<Step, Vec<Wait>>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub ledger: Ledger,

@@ -24,6 +24,7 @@ pub(super) struct Runner<'a> {
     pub executor: Executor<'a>,
     /// The seconds after which another pass is worth while, if sooner than `pollInterval`.
     pub soonest: Option<u32>,
+pub due_at: Option<Timestamp>,
     /// With all that the preflight has found.
     pub plan: Plan,
     waits: Vec<Wait>,
@@ -40,14 +41,14 @@ impl<'a> Runner<'a> {
             roll.calls_settle_at = roll.calls_settle_at.max(after(roll.heartbeat, UNCLEAR_CALL));
         }
         let (observed, observer) = (Observed::default(), Observer::new(context));
-        let (soonest, plan, waits) = Default::default();
+        let (soonest, due_at, plan, waits) = Default::default();
         let mut request = Cow::Borrowed(request);
         for (group, record) in &roll.groups {
             if let Some(it) = &record.managed {
                 request.to_mut().nodegroups.insert(group.clone(), GroupName::new(&it.name));
             }
         }
-        Self { context, request, roll, observed, observer, executor, soonest, plan, waits }
+        Self { context, request, roll, observed, observer, executor, soonest, due_at, plan, waits }
     }
 
     /// Fails unless the journal holds this very roll.
@@ -168,7 +169,8 @@ impl<'a> Runner<'a> {
 
     async fn carry_out(&mut self, decision: Decision) -> Result<()> {
         self.soonest = self.soonest.into_iter().chain(decision.soonest).min();
-        decision.end.into_iter().for_each(|cause| self.roll.phase.end(render::ending(&cause)));
+        self.due_at = self.due_at.into_iter().chain(decision.due_at).min();
+decision.end.into_iter().for_each(|cause| self.roll.phase.end(render::ending(&cause)));
         for (subject, reason, until) in decision.waits {
             // These come first and by the hundred, and must leave room for the nodes' own.
             let is_routine = matches!(reason, Reason::Replacing { .. });

@@ -94,7 +94,7 @@ fn with_no_surge_a_canary_that_has_gone_still_counts() {
         let mut scene = Scene::new("ooooo");
         scene.set(serde_json::json!({"maxSurge": 0, "maxUnavailable": 2, "canary": 2}));
         scene.record().phase = GroupPhase::Canary;
-        scene.record().canary = Canary { phase: CanaryPhase::Moving, relapses: 0, gone };
+        scene.record().canary = Canary { phase: CanaryPhase::Moving, gone, ..Canary::default() };
         (scene.drain(1).purpose, scene.drain(1).phase) = (Purpose::Canary, DrainPhase::default());
         candidates(&scene.roll, &scene.input(), &scene.view()).is_some()
     };

@@ -44,7 +44,7 @@ pub fn await_nodes(
         record.progress_at = now;
     }
     let deadline = after(record.progress_at, timeout);
-    await_boots(record, out, view, now);
+    await_boots(roll, out, view, now);
     if waiting.is_empty() && !has_own_deadline && candidates(roll, input, view).is_none() {
         let reason =
             Reason::NoRoom { usable: view.count(InstanceView::is_free), floor: view.floor() };
