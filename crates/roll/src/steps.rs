@@ -145,15 +145,10 @@ async fn in_pass(
     payload.wait_seconds = 0;
     payload.soonest = payload.soonest.into_iter().chain(run.soonest).min();
     payload.due_at = payload.due_at.into_iter().chain(run.due_at).min();
-payload.next = match next {
+    payload.next = match next {
         _ if run.roll.phase.ending().is_some() => Next::Restore,
         Some(next) => next,
-        None => {
-            let left = |at: Timestamp| at.duration_since(context.now()).as_secs_f64().ceil() as u32;
-let waits = payload.soonest.take().into_iter().chain(payload.due_at.take().map(left));
-payload.wait_seconds = request.wait_seconds(waits.min());
-            if payload.wait_seconds == 0 { Next::ScaleUp } else { Next::Wait }
-        }
+        None => payload.end_pass(context.now()),
     };
     Ok(payload)
 }

@@ -71,7 +71,6 @@ fn confirm(
             if let Some(node) = observed.nodes.of(id) {
                 out.note(Notice::Node(node.name.clone(), NodeNews::Terminated(id.clone())));
             }
-            out.again_in(0);
         }
         (Action::Mark { node: name, wants_cordon, .. }, Answer::Node(node)) => {
             let was_cordoned = observed.nodes.named(name).is_some_and(|it| it.unschedulable);

@@ -114,17 +114,19 @@ pub fn bake(
             record.canary.phase.set_chosen(false);
         }
         let mut canaries = record.drains.values().filter(|it| it.purpose == Purpose::Canary);
-let is_drained = canaries.all(|it| it.is_drained() && view.limits.surge > 0);
-// Instances that have a head start are no part of the canary.
-let is_proven = view.head_start == HeadStart::Given || view.is_proven();
-if !(record.canary.phase.is_chosen() && !pods_moving && is_proven) {
-return Ok(());
-}
-if !is_drained {
-if !is_short { give_head_start(roll, input, out, view); }
-return Ok(());
-}
-}
+        let is_drained = canaries.all(|it| it.is_drained() && view.limits.surge > 0);
+        // Instances that have a head start are no part of the canary.
+        let is_proven = view.head_start == HeadStart::Given || view.is_proven();
+        if !(record.canary.phase.is_chosen() && !pods_moving && is_proven) {
+            return Ok(());
+        }
+        if !is_drained {
+            if !is_short {
+                give_head_start(roll, input, out, view);
+            }
+            return Ok(());
+        }
+    }
     let (until, is_chosen) =
         (bake_until.unwrap_or(after(now, bake_time)), record.canary.phase.is_chosen());
     record.canary.phase = CanaryPhase::Baking { until, is_chosen };

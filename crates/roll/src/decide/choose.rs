@@ -130,28 +130,25 @@ fn cheapest<'v>(
     });
     let draining = roll.drains().filter_map(|drain| pods.get(drain.node.as_ref()?));
     let mut leaving: BTreeMap<_, Vec<_>> = BTreeMap::new();
-for pod in draining.flat_map(|it| it.iter()) {
-leaving.entry(&pod.id.namespace).or_default().push(pod);
-}
-let is_contested = |budget: &&Budget| {
-leaving.get(&budget.namespace).is_some_and(|pods| pods.iter().any(|pod| budget.covers(pod)))
-};
-let contested: Vec<_> = budgets.iter().filter(is_contested).collect();
+    for pod in draining.flat_map(|it| it.iter()) {
+        leaving.entry(&pod.id.namespace).or_default().push(pod);
+    }
+    let is_contested = |budget: &&Budget| {
+        leaving.get(&budget.namespace).is_some_and(|pods| pods.iter().any(|pod| budget.covers(pod)))
+    };
+    let contested: Vec<_> = budgets.iter().filter(is_contested).collect();
     let mut costs = Vec::new();
     for &instance in rivals.take(RIVALS) {
         let Some(node) = instance.node.as_deref() else { continue };
         input.read_missing(std::iter::once(&node.name), pods)?;
-        let mut moving = pods[&node.name].iter().filter(|pod| must_leave(pod));
-        let cost = match purpose {
-            Purpose::Surplus => moving.count(),
-            // A canary with no pod to move would show nothing.
-            Purpose::Canary => usize::from(!moving.any(|pod| pod.ready && pod.has_successor())),
-            Purpose::Replace => {
-                moving.filter(|pod| contested.iter().any(|it| it.covers(pod))).count()
-            }
-        };
+        let moving = || pods[&node.name].iter().filter(|pod| must_leave(pod));
+        // A canary with no pod to move would show nothing.
+        let is_idle =
+            purpose == Purpose::Canary && !moving().any(|pod| pod.ready && pod.has_successor());
+        let is_trouble = |pod: &&Pod| is_surplus || contested.iter().any(|it| it.covers(pod));
+        let cost = (is_idle, moving().filter(is_trouble).count());
         costs.push((cost, (instance, node)));
-        if cost == 0 {
+        if cost == (false, 0) {
             break;
         }
     }

@@ -13,8 +13,8 @@ pub struct Decision {
     pub end: Option<Cause>,
     /// The seconds after which another pass is worth while.
     pub soonest: Option<u32>,
-/// When something is due, however long the rest of this pass takes.
-pub due_at: Option<Timestamp>,
+    /// When something is due, however long the rest of this pass takes.
+    pub due_at: Option<Timestamp>,
     /// The roll now holds an original or an intent, which is saved before any further call.
     pub has_intent: bool,
 }
@@ -43,7 +43,7 @@ impl Decision {
 
     pub fn again_at(&mut self, time: Timestamp, now: Timestamp) {
         self.again_in((time.duration_since(now).as_secs_f64().ceil() as u32).max(1));
-self.due_at = self.due_at.into_iter().chain((time > now).then_some(time)).min();
+        self.due_at = self.due_at.into_iter().chain((time > now).then_some(time)).min();
     }
 
     /// A change that is refused holds up only its subject. Any other error is handed back.

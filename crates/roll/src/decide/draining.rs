@@ -53,19 +53,19 @@ impl PodOnNode<'_> {
 
 impl DrainingNode {
     /// Whether it is shutting down, if only since this step.
-pub fn is_leaving(&self, pod: &Pod) -> bool {
-self.pod_waits.iter().any(|it| matches!(it, Reason::ShuttingDown(id) if *id == pod.id))
-}
+    pub fn is_leaving(&self, pod: &Pod) -> bool {
+        self.pod_waits.iter().any(|it| matches!(it, Reason::ShuttingDown(id) if *id == pod.id))
+    }
 
-/// When the last grace period ends, once every pod is shutting down.
-pub fn empty_by(&self, now: Timestamp) -> Option<Timestamp> {
-let pods = || self.pods.iter().map(|it| &it.pod);
-let grace = |pod: &Pod| after(now, SignedDuration::from_secs(pod.grace_seconds.into()));
-let ends = pods().map(|pod| pod.deletion_due.unwrap_or_else(|| grace(pod)));
-ends.max().filter(|_| pods().all(|pod| self.is_leaving(pod)))
-}
+    /// When the last grace period ends, once every pod is shutting down.
+    pub fn empty_by(&self, now: Timestamp) -> Option<Timestamp> {
+        let pods = || self.pods.iter().map(|it| &it.pod);
+        let grace = |pod: &Pod| after(now, SignedDuration::from_secs(pod.grace_seconds.into()));
+        let ends = pods().map(|pod| pod.deletion_due.unwrap_or_else(|| grace(pod)));
+        ends.max().filter(|_| pods().all(|pod| self.is_leaving(pod)))
+    }
 
-pub fn has_active_pods(&self) -> bool {
+    pub fn has_active_pods(&self) -> bool {
         self.pods.iter().any(|it| it.pod.is_active())
     }
 }

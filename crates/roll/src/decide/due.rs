@@ -8,14 +8,16 @@ use crate::decide::prelude::*;
 use crate::decide::view::GroupView;
 
 /// Kubernetes cuts its times to whole seconds, so a guess may be early by this much.
-const NEAR_MISS: SignedDuration = SignedDuration::from_secs(1);
+const NEAR_MISS: SignedDuration = SignedDuration::from_secs(2);
+/// The state machine waits whole seconds, and rounds this up.
+const SOON: SignedDuration = SignedDuration::from_millis(250);
 
 /// Looks when it is due, and often from then on.
 pub fn look_when(out: &mut Decision, due: Timestamp, now: Timestamp) {
     if has_lasted(due, NEAR_MISS, now) {
         out.again_in(FAST_POLL_SECONDS);
     } else {
-        out.again_at(due, now);
+        out.again_at(due.max(after(now, SOON)), now);
     }
 }
 

@@ -17,7 +17,8 @@ const BOOTS_DIFFER: SignedDuration = SignedDuration::from_secs(3);
 fn launch_time(roll: &Roll, input: &Input, name: &GroupName) -> Option<Timestamp> {
     let record = roll.groups.get(name).filter(|it| it.stage() == Stage::Canary)?;
     let canary = &record.canary;
-    if canary.head_start == HeadStart::CalledOff || !canary.phase.is_chosen() || roll.has_trouble() {
+    if canary.head_start == HeadStart::CalledOff || !canary.phase.is_chosen() || roll.has_trouble()
+    {
         return None;
     }
     let drained_by = || {
@@ -128,7 +129,8 @@ fn hold(roll: &mut Roll, input: &Input, out: &mut Decision, view: &GroupView) {
             member.phase = NodePhase::Starting { since: now };
         }
         member.is_early = is_held;
-        let registers_at = member.asked_at.zip(boot).map(|(at, boot)| after(at, boot - 2 * BOOTS_DIFFER));
+        let registers_at =
+            member.asked_at.zip(boot).map(|(at, boot)| after(at, boot - 2 * BOOTS_DIFFER));
         if is_held && it.node.is_none() && !has_lasted(registers_at.unwrap_or(now), POD_STARTS, now)
         {
             look_when(out, registers_at.unwrap_or(now), now);

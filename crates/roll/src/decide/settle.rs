@@ -55,11 +55,11 @@ pub fn settle_drain(
     let pods = || host.pods.iter().map(|PodToMove { pod, .. }| pod);
     let grace_ends = pods().filter_map(|pod| pod.deletion_due).max();
     let empty_by = host.empty_by(now);
-if host.is_kept && empty_by.is_some() && drain.empty_by.is_none() {
-// Other groups' canaries may boot now.
-out.again_in(FAST_POLL_SECONDS);
-}
-drain.empty_by = empty_by;
+    if host.is_kept && empty_by.is_some() && drain.empty_by.is_none() {
+        // Other groups' canaries may boot now.
+        out.again_in(FAST_POLL_SECONDS);
+    }
+    drain.empty_by = empty_by;
     let has_job = pods().any(|pod| pod.is_active() && pod.runs_once);
     let job_ends = has_job.then(|| after(drain.started_at, timeout));
     let deadline =

@@ -8,7 +8,7 @@ use crate::decide::policy::{Policy, is_kept};
 use crate::decide::prelude::*;
 use crate::decide::proof::{EmptyProof, Proof, prove_empty};
 use crate::decide::settle::give_up_on;
-use crate::decide::view::{GroupView, group_views};
+use crate::decide::view::{GroupView, group_view, group_views};
 use crate::decide::workloads::listing::{WorkloadPods, list_workloads};
 
 /// An instance that is ready to be terminated, with its drain as the step found it.
@@ -192,6 +192,19 @@ pub fn terminate_if_empty(
         Proof::NotYet(reason) => wait_or_give_up(roll, input, out, it, reason),
     }
     Ok(None)
+}
+
+/// A termination that only brings a replacement unlocks nothing until that has booted.
+pub fn follow_up(roll: &Roll, input: &Input, out: &mut Decision, before: &GroupView) {
+    let only_boots = group_view(roll, input, &before.name).is_some_and(|view| {
+        let is_routine = view.stage == Stage::Rolling && view.role == Role::Rolls;
+        let has_next = view.room() > 0
+            || view.count(|it| it.is_to_replace() && !it.is_free() && !it.draining) > 0;
+        is_routine && view.expected == before.expected && view.to_replace() > 0 && !has_next
+    });
+    if !only_boots {
+        out.again_in(0);
+    }
 }
 
 /// At most one decrement is ever sent for an instance (promise 4).

@@ -54,7 +54,10 @@ pub fn prove_nodes(
                 if instance.new {
                     roll.ledger.note_added(&view.name, &instance.id, Some(&node.name), now);
                 }
-                out.again_in(0);
+                // Otherwise a drain follows in this pass.
+                if view.to_replace() == 0 || view.role != Role::Rolls || !instance.new {
+                    out.again_in(0);
+                }
             }
         }
     }

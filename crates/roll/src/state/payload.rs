@@ -1,6 +1,6 @@
 //! What one step hands to the next. Running executions store it, so fields are only ever added.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
@@ -65,12 +65,15 @@ pub struct Payload {
     pub next: Next,
     #[serde(default)]
     pub wait_seconds: u32,
+    /// By how much that was rounded up, for a driver in the same process. It never travels.
+    #[serde(skip)]
+    pub wait_excess: SignedDuration,
     /// The wait that this pass's steps have asked for so far.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub soonest: Option<u32>,
-/// When the first thing is due that they wait for.
-#[serde(default, skip_serializing_if = "Option::is_none")]
-pub due_at: Option<Timestamp>,
+    /// When the first thing is due that they wait for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub due_at: Option<Timestamp>,
     /// Steps run by this execution.
     #[serde(default)]
     pub steps: u32,
@@ -171,8 +174,9 @@ impl Payload {
             options,
             next: Next::Snapshot,
             wait_seconds: 0,
+            wait_excess: SignedDuration::ZERO,
             soonest: None,
-due_at: None,
+            due_at: None,
             steps: 0,
             locked: false,
             caught: None,
@@ -182,6 +186,16 @@ due_at: None,
             calls_paid_at: Timestamp::default(),
             events: Vec::new(),
         }
+    }
+
+    /// Ends a pass, with the wait that its steps have asked for.
+    pub(crate) fn end_pass(&mut self, now: Timestamp) -> Next {
+        let most = SignedDuration::from_secs(self.request.wait_seconds(self.soonest.take()).into());
+        let left = self.due_at.take().map_or(most, |at| at.duration_since(now));
+        let wait = left.clamp(SignedDuration::ZERO, most);
+        self.wait_seconds = wait.as_secs_f64().ceil() as u32;
+        self.wait_excess = SignedDuration::from_secs(self.wait_seconds.into()) - wait;
+        if self.wait_seconds == 0 { Next::ScaleUp } else { Next::Wait }
     }
 
     /// What a Catch does: sends the roll to Restore.

@@ -32,11 +32,10 @@ pub async fn run(context: Context<'_>, mut payload: Payload, watcher: &dyn Watch
                 (payload, retries) = (next, Retries::default());
                 watcher.stepped(step, &payload).await;
                 payload.warnings.clear();
-                if payload.wait_seconds > 0 {
-                    context
-                        .clock
-                        .sleep(SignedDuration::from_secs(payload.wait_seconds.into()))
-                        .await;
+                let wait = SignedDuration::from_secs(payload.wait_seconds.into());
+                let wait = wait - std::mem::take(&mut payload.wait_excess);
+                if wait.is_positive() {
+                    context.clock.sleep(wait).await;
                 }
             }
             Err(error) => {

@@ -24,7 +24,7 @@ pub(super) struct Runner<'a> {
     pub executor: Executor<'a>,
     /// The seconds after which another pass is worth while, if sooner than `pollInterval`.
     pub soonest: Option<u32>,
-pub due_at: Option<Timestamp>,
+    pub due_at: Option<Timestamp>,
     /// With all that the preflight has found.
     pub plan: Plan,
     waits: Vec<Wait>,
@@ -170,7 +170,7 @@ impl<'a> Runner<'a> {
     async fn carry_out(&mut self, decision: Decision) -> Result<()> {
         self.soonest = self.soonest.into_iter().chain(decision.soonest).min();
         self.due_at = self.due_at.into_iter().chain(decision.due_at).min();
-decision.end.into_iter().for_each(|cause| self.roll.phase.end(render::ending(&cause)));
+        decision.end.into_iter().for_each(|cause| self.roll.phase.end(render::ending(&cause)));
         for (subject, reason, until) in decision.waits {
             // These come first and by the hundred, and must leave room for the nodes' own.
             let is_routine = matches!(reason, Reason::Replacing { .. });

@@ -31,9 +31,13 @@ pub(super) async fn terminate_emptied(run: &mut Runner<'_>) -> Result<()> {
         if !ask!(run, terminate::keeps_room(view, it, emptied), &mut workloads).await?
             && let Some(action) =
                 ask!(run, terminate::terminate_if_empty(view, it, volumes)).await?
-            && let Effect::Refused(error) = run.act(action).await?
         {
-            decide!(run, terminate::wait_or_give_up(it, Reason::Retrying(error))).await?;
+            match run.act(action).await? {
+                Effect::Made => decide!(run, terminate::follow_up(view)).await?,
+                Effect::Refused(error) => {
+                    decide!(run, terminate::wait_or_give_up(it, Reason::Retrying(error))).await?
+                }
+            }
         }
     }
     Ok(())

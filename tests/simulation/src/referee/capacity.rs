@@ -230,7 +230,8 @@ impl Referee {
         // Groups go back together after a failure, and one with failing pods waits for no turn.
         let mut pods =
             view.cluster.nodes.values().flat_map(|it| view.cluster.residents(&it.node.name));
-        let has_failing_pod = pods.any(|it| !it.works);
+        // From outside, a standby looks like one.
+        let has_failing_pod = pods.any(|it| !it.works || !it.pod.ready);
         let is_urgent = !self.going_back.is_empty() && (!request.roll_back || has_failing_pod);
         let most_groups = request.max_parallel_groups.filter(|_| !is_urgent);
         let detail = if total > request.max_total_surge {

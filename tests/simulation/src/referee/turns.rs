@@ -43,7 +43,12 @@ impl Referee {
         // Restore takes a dead node back unasked, and a new one that held no pod.
         let is_new = view.fleet.machines[&instance.id].launched_at > Timestamp::MIN;
         let may_be_idle = is_new || !node.is_alive || view.cluster.disturbed_at > Timestamp::MIN;
-        if !(self.has_passed(caller, instance, at) || (caller.step == Step::Restore && may_be_idle))
+        // One that joins before the canary has passed is cordoned, and not for a drain.
+        let is_held =
+            is_new && caller.step == Step::ScaleUp && caller.terms.of(&instance.group).canary > 0;
+        if !(self.has_passed(caller, instance, at)
+            || is_held
+            || (caller.step == Step::Restore && may_be_idle))
         {
             self.blow(
                 "a node passed a hook that had not said so",
