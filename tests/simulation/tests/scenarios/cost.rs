@@ -1,9 +1,10 @@
 //! Guards on calls, pods read, transitions and virtual time. None looks at the wall clock.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use simulation::{Detail, World, production, request, span};
+use roll::Outcome;
+use simulation::{Call, Detail, World, group, production, request, span};
 
 use crate::shop::{shop, web};
 use crate::verdict::*;
@@ -71,18 +72,48 @@ fn one_list_of_all_pods_replaces_many_that_would_each_be_slow() {
     assert!(quick >= 60 && slow <= quick / 2, "{quick} quick lists, and {slow} slow ones");
 }
 
+fn pools(nodes: u32, groups: u32, pods: u32) -> World {
+    let pool = |it| group(&format!("pool{it}")).outdated_nodes(nodes / groups);
+    production::world((0..groups).map(pool), pods).build()
+}
+
 #[test]
-fn a_roll_of_100_nodes_costs_at_most_ten_cents_and_moves_each_pod_once() {
-    let mut world = production(100);
+fn the_default_roll_of_100_nodes_is_cheap_and_near_the_floor_and_moves_each_pod_once() {
+    for (groups, most_dollars, most_ratio) in [(1, 0.035, 1.4), (5, 0.045, 1.62)] {
+        let mut world = pools(100, groups, 100 * PODS_PER_NODE);
+
+        let report = world.roll(request());
+
+        assert_ended(&world, &report, Outcome::Rolled, 0);
+        let costs = world.costs();
+        assert!(costs.dollars() <= most_dollars, "${:.3} for {costs:#?}", costs.dollars());
+        let ratio = took(&report).as_secs_f64() / f64::from(production::floor_seconds(100, 25));
+        assert!(ratio <= most_ratio, "{groups} groups take {ratio:.2} times the floor");
+        assert_eq!(world.evictions().len() as u32, 100 * PODS_PER_NODE);
+        assert_no_harm(&mut world);
+    }
+}
+
+#[test]
+fn fifty_groups_make_at_most_100_calls_to_aws_in_any_10_seconds() {
+    let mut world = pools(100, 50, 99);
+    let by_second = Rc::new(RefCell::new(vec![0_u32]));
+    let (counted, opened) = (Rc::clone(&by_second), Rc::clone(&by_second));
+    let count = move |call: &Call| {
+        *counted.borrow_mut().last_mut().unwrap() += u32::from(call.is_aws());
+        false
+    };
+    world.before_call(count, |_| {});
+    world.every("1s", move |_| {
+        opened.borrow_mut().push(0);
+        true
+    });
 
     let report = world.roll(request());
 
-    assert_rolled(&world, &report, 100);
-    let costs = world.costs();
-    assert!(costs.dollars() <= 0.10, "${:.3} for {costs:#?}", costs.dollars());
-    assert!(costs.most_history_events < 20_000, "{costs:#?}");
-    let moves_per_pod = world.evictions().len() as f64 / f64::from(100 * PODS_PER_NODE);
-    assert!((1.0..=1.02).contains(&moves_per_pod), "{moves_per_pod} moves per pod");
+    assert_ended(&world, &report, Outcome::Rolled, 0);
+    let busiest = by_second.borrow().windows(10).map(|it| it.iter().sum::<u32>()).max().unwrap();
+    assert!((50..=100).contains(&busiest), "{busiest} calls");
     assert_no_harm(&mut world);
 }
 

@@ -11,6 +11,7 @@ mod cost;
 mod faults;
 mod finding;
 mod going_back;
+mod head_start;
 mod health;
 mod history;
 mod hooks;

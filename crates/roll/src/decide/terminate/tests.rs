@@ -100,3 +100,23 @@ fn a_refused_termination_is_tried_until_the_drains_deadline() {
         ],
     );
 }
+
+#[test]
+fn the_next_pass_follows_at_once_only_if_the_termination_unlocks_something() {
+    let wait = |it: &mut Scene| {
+        let mut before = it.view();
+        before.expected = 3;
+        decide!(it, follow_up(&before));
+        it.out.soonest
+    };
+    table(
+        || Scene::new("oob"),
+        wait,
+        &[
+            (|_| {}, None),
+            (|it| it.record().capacity.expected = 2, Some(0)),
+            (|it| *it = Scene::new("oon"), Some(0)),
+            (|it| *it = Scene::new("nnb"), Some(0)),
+        ],
+    );
+}

@@ -26,3 +26,20 @@ fn only_steps_with_work_are_run() {
         ],
     );
 }
+
+#[test]
+fn booting_instances_take_no_invocation_of_validate_nodes() {
+    table(
+        || Scene::new("oob"),
+        |it| only_waits(&it.roll, &it.input(), &[it.view()]),
+        &[
+            (|_| {}, true),
+            (|it| *it = Scene::new("oos"), false),
+            (|it| it.request.alarms.push("errors".to_owned()), false),
+            (
+                |it| it.record().canary.phase = CanaryPhase::Baking { until: NOW, is_chosen: true },
+                false,
+            ),
+        ],
+    );
+}

@@ -87,6 +87,7 @@ fn roll() -> Roll {
         returns: Returns::AfterTermination,
         warning: Some("FailedMount".to_owned()),
         warning_read_at: at(9),
+        back_at: at(10),
         ..Default::default()
     };
     let scaled = |state| Scaled {
@@ -147,6 +148,7 @@ fn roll() -> Roll {
         deregistered: vec![Deregistered { balancer, instance: instance(), port: Some(30_080) }],
         skipped: notes("group spot", "has a warm pool"),
         lost: Losses { notes: notes("pod ci/build", "was cut short"), omitted: 1 },
+        stop_time: Some(jiff::SignedDuration::from_secs(30)),
         waits: [(Step::CordonAndDrain, vec![wait])].into(),
         ..Default::default()
     }
@@ -227,7 +229,7 @@ fn group() -> GroupRecord {
             gone: 1,
             phase: CanaryPhase::Baking { until: at(6), is_chosen: true },
             relapses: 1,
-            ..Default::default()
+            head_start: HeadStart::Given,
         },
         extras: 1,
         zone_wanted: Some(Zone::new("eu-west-1b")),
@@ -244,6 +246,7 @@ fn group() -> GroupRecord {
         swaps: memory().pin,
         searched_at: at(11),
         may_keep_node: true,
+        boot_time: Some(jiff::SignedDuration::from_secs(150)),
         ..GroupRecord::new(target(), 4, at(7))
     }
 }
@@ -271,7 +274,8 @@ fn member() -> Member {
             deregistered_at: Some(at(8)),
         }),
         missing_since: Some(at(11)),
-        ..Default::default()
+        is_early: true,
+        asked_at: Some(at(5)),
     }
 }
 
@@ -301,7 +305,8 @@ fn drain() -> Drain {
         hooks: gate(HookPoint::BeforeTerminate),
         skips_hooks: true,
         why: "surplus".to_owned(),
-        ..Default::default()
+        evicted_at: Some(at(8)),
+        empty_by: Some(at(9)),
     }
 }
 
