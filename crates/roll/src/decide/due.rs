@@ -69,6 +69,17 @@ pub fn expect_back(it: &mut Disruption, pods: &[Pod], unmade: Option<Timestamp>)
     it.back_at = made_at.zip(quickest).map(|(at, start)| after(at, start)).unwrap_or_default();
 }
 
+/// A bake, and the end of a roll, wait for the last workload. A drain has its own look.
+pub fn await_recovery(roll: &Roll, out: &mut Decision, now: Timestamp) {
+    let is_lively =
+        |it: &&Disruption| it.is_hopeful() && !has_lasted(it.progress_at, POD_STARTS, now);
+    let coming = || roll.awaited().filter(is_lively);
+    let of_canaries = coming().filter(|it| !it.awaited_by.is_empty()).map(|it| it.back_at).max();
+    for due in coming().map(|it| it.back_at).max().into_iter().chain(of_canaries) {
+        look_when(out, due, now);
+    }
+}
+
 /// For a node that has been found empty.
 pub fn note_stop(roll: &mut Roll, evicted_at: Option<Timestamp>, now: Timestamp) {
     evicted_at.into_iter().for_each(|at| note_quickest(&mut roll.stop_time, at, now));

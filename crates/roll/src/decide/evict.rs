@@ -10,7 +10,7 @@ use crate::decide::action::{Action, Effect};
 use crate::decide::back::failing::{doomed_nodes, may_be_standby};
 use crate::decide::capacity::resize::add_extra;
 use crate::decide::draining::{DrainingNode, PodOnNode, PodToMove, PodWaits};
-use crate::decide::due::{expect_back, look_when};
+use crate::decide::due::expect_back;
 use crate::decide::placement::Known;
 use crate::decide::pods::{Treatment, Turn, budgets_of, may_return, pod_loss};
 use crate::decide::prelude::*;
@@ -130,7 +130,7 @@ fn note_departure(
     let it = &mut roll.disruptions[index];
     it.begin_eviction(pod, &host.group, &host.instance, input.now());
     expect_back(it, known.workloads.pods(&it.workload), Some(input.now()));
-    look_when(out, it.back_at, input.now());
+
     // A sick member keeps its set from making this one again, and is not ours to mend.
     it.returns = it.returns.max(if is_behind { Returns::Perhaps } else { returns });
     // An extra replica is judged by the list itself.

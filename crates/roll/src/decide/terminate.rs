@@ -194,15 +194,18 @@ pub fn terminate_if_empty(
     Ok(None)
 }
 
-/// A termination that only brings a replacement unlocks nothing until that has booted.
+/// Most terminations unlock nothing until a replacement has booted, or the other drains are done.
 pub fn follow_up(roll: &Roll, input: &Input, out: &mut Decision, before: &GroupView) {
-    let only_boots = group_view(roll, input, &before.name).is_some_and(|view| {
+    let is_idle = group_view(roll, input, &before.name).is_some_and(|view| {
         let is_routine = view.stage == Stage::Rolling && view.role == Role::Rolls;
         let has_next = view.room() > 0
             || view.count(|it| it.is_to_replace() && !it.is_free() && !it.draining) > 0;
-        is_routine && view.expected == before.expected && view.to_replace() > 0 && !has_next
+        let is_replaced = view.expected == before.expected && view.to_replace() > 0;
+        // Another group may be waiting for the surge that it gives back.
+        let has_more = roll.groups.len() == 1 && view.count(|it| it.draining) > 0;
+        is_routine && !has_next && (is_replaced || has_more)
     });
-    if !only_boots {
+    if !is_idle {
         out.again_in(0);
     }
 }

@@ -63,6 +63,32 @@ fn a_replacement_is_expected_to_start_as_quickly_as_its_quickest_fellow() {
 }
 
 #[test]
+fn the_roll_looks_when_the_last_workload_is_due_back_or_the_last_of_a_canarys() {
+    let base = || {
+        Scene::new("oon").with(|it| {
+            (it.disruption().back_at, it.disruption().progress_at) = (ago(-3), NOW);
+            let later = Disruption { back_at: ago(-8), ..it.disruption().clone() };
+            it.roll.disruptions.push(later);
+        })
+    };
+    let wait = |it: &mut Scene| {
+        let mut out = Decision::default();
+        await_recovery(&it.roll, &mut out, NOW);
+        out.soonest
+    };
+    table(
+        base,
+        wait,
+        &[
+            (|_| {}, Some(8)),
+            (|it| _ = it.roll.disruptions[0].awaited_by.insert(web()), Some(3)),
+            (|it| it.roll.disruptions[1].troubled = true, Some(3)),
+            (|it| it.roll.disruptions.clear(), None),
+        ],
+    );
+}
+
+#[test]
 fn a_drain_is_looked_at_when_its_next_pod_can_go_or_its_last_will_be_gone() {
     let base = || {
         Scene::new("oon").with(|it| {

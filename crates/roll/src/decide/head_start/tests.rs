@@ -90,7 +90,8 @@ fn early_instances_are_held_until_the_verdict_and_given_back_if_the_canary_falte
         &[
             (|_| {}, "i-6 i-7; i-1"),
             (|it| it.record().enter(GroupPhase::Rolling, NOW), "; i-1"),
-            (|it| it.record().capacity.baseline += 1, "i-7; i-1"),
+            (|it| it.record().capacity.baseline += 1, "i-6; i-1"),
+            (|it| (it.record().capacity.baseline, it.member(7).is_early) = (5, true), "i-7; i-1"),
             (|it| it.record().canary.head_start = HeadStart::CalledOff, "i-6 i-7; i-1 i-6 i-7"),
             (Scene::restore, "i-6; i-1"),
         ],

@@ -3,7 +3,7 @@
 use super::listing::*;
 use super::shortfalls::most_owed;
 use crate::decide::back::failing::doomed_nodes;
-use crate::decide::due::{expect_back, look_when};
+use crate::decide::due::{await_recovery, expect_back};
 use crate::decide::managed::hook_ends;
 use crate::decide::prelude::*;
 
@@ -189,6 +189,7 @@ pub fn await_replacements(roll: &mut Roll, input: &Input, out: &mut Decision, po
     for index in 0..roll.disruptions.len() {
         await_workload(roll, input, out, index, pods);
     }
+    await_recovery(roll, out, input.now());
 }
 
 fn await_workload(
@@ -211,9 +212,6 @@ fn await_workload(
     };
     let is_listed = workloads.is_listed(&workload);
     if now < deadline || !is_listed {
-        if it.is_hopeful() && !has_lasted(it.progress_at, POD_STARTS, now) {
-            look_when(out, it.back_at, now);
-        }
         out.wait(Subject::Workload(workload), reason, deadline);
     } else if !roll.is_restoring() {
         let timeout = timeout_of(input, it);
