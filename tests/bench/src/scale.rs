@@ -105,7 +105,7 @@ fn default_surge<'world>(
 ) -> Result<Value> {
     let mut functions = Functions::new(world);
     // The least work that reaches AWS and the cluster, so it shows what a cold start costs.
-    functions.invoke("dispatch", &json!({"command": "status"}))?;
+    functions.invoke("dispatch", &json!({"command": "history", "query": {}}))?;
     let planned = functions.invoke("dispatch", &json!({"command": "plan", "request": {}}))?;
     let report = &planned["report"];
     ensure!(report["plan"]["outdated"] == nodes, "dispatch planned wrongly: {}", report["summary"]);

@@ -40,7 +40,7 @@ pub fn rows(cases: &Value) -> Result<Vec<Row>> {
                     errors,
                     row(of("one pod, in JSON"), figure("/podBytes", 1e3), "KB"),
                     row(of("Snapshot, in all"), figure(SNAPSHOT, 1.0), "s"),
-                    row(of("process start to first reply (status)"), cold_start, "ms"),
+                    row(of("process start to first reply (history)"), cold_start, "ms"),
                 ]);
                 for handler in HANDLERS {
                     let own =

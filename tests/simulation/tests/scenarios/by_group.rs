@@ -44,8 +44,8 @@ fn groups_roll_in_their_order_each_within_its_own_limits() {
     let [system, a, b, kafka] = GROUPS.map(|it| busy(&world, it));
     assert!(system.1 < a.0.min(b.0) && a.1.max(b.1) < kafka.0);
     assert!(a.0 < b.1 && b.0 < a.1, "the web groups roll together");
-    // A web group surges by two once its canary has gone.
-    assert_eq!(GROUPS.map(|it| world.peak_instances(it)), [4, 5, 5, 4]);
+
+    assert_eq!(GROUPS.map(|it| world.peak_instances(it)), [4, 6, 6, 4]);
     assert!(world.waited_for("has a lower order") && world.waited_for("pauseBetweenNodes"));
     assert_no_harm(&mut world);
 

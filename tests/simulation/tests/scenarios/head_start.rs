@@ -43,7 +43,7 @@ fn the_next_wave_turns_ready_just_after_the_bake_however_long_that_is() {
         let run = world.start(request().max_surge(4).bake_time(bake));
         world.run_until(|world| !world.terminations().is_empty());
 
-        assert!(world.instance("web-12").is_some() && !has_joined(&world), "{bake}");
+        assert!(world.peak_instances("web") == 12 && !has_joined(&world), "{bake}");
         world.run_for("45s");
         assert!(has_joined(&world), "{bake}");
         let report = world.finish(run);
@@ -59,7 +59,7 @@ fn nodes_that_join_before_a_late_verdict_take_no_pod_of_a_workload_that_grows() 
         let mut world = slow(web(8));
         let hosts = watch_hosts(&mut world);
         let run = world.start(request().max_surge(4));
-        world.run_until(|world| world.instance("web-12").is_some());
+        world.run_until(|world| world.peak_instances("web") == 12);
         world.pause();
         world.run_until(has_joined);
 
@@ -115,7 +115,7 @@ fn no_more_than_the_canary_is_launched_while_its_pods_are_not_ready() {
 fn a_group_that_is_grown_during_the_bake_gets_its_nodes() {
     let mut world = slow(web(8));
     let run = world.start(request().max_surge(4));
-    world.run_until(|world| world.instance("web-12").is_some());
+    world.run_until(|world| world.peak_instances("web") == 12);
     world.pause();
     world.run_until(has_joined);
 

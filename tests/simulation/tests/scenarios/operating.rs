@@ -102,7 +102,9 @@ fn a_window_that_closes_in_mid_roll_ends_it_tidily_and_the_next_roll_does_only_t
     assert_ended(&world, &monday, Outcome::Incomplete, 1);
     let left = remaining(&world);
     assert!((1..10).contains(&left), "{left} nodes are left");
-    assert_eq!(cordoned(&world), world.terminated_nodes());
+    // An instance that is still booting is given back, and needs no cordon.
+    let old = world.terminated_nodes().into_iter().filter(|it| first_nodes.contains(it));
+    assert_eq!(cordoned(&world), old.collect::<Vec<_>>());
     assert_no_harm(&mut world);
 
     world.run_for("23h");
