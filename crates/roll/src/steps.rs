@@ -86,7 +86,10 @@ async fn scale_up(run: &mut Runner<'_>) -> Result<()> {
     ask!(run, receiver::vet_first_node()).await?;
     decide!(run, retire::watch_regrowth()).await?;
     decide!(run, stages::advance_stages()).await?;
-    decide!(run, head_start::hold_early_instances()).await?;
+    if decide!(run, head_start::hold_early_instances()).await? {
+        // Calls to AWS may have to wait their turn, and these cordons cannot.
+        mark_nodes(run).await?;
+    }
     ask!(run, stages::see_if_over()).await?;
     if run.roll.phase.ending().is_some() {
         return Ok(());

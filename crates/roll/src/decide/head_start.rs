@@ -12,13 +12,16 @@ use crate::decide::view::{GroupView, InstanceView, group_views};
 /// How much sooner than the canary's node another may register.
 const BOOTS_DIFFER: SignedDuration = SignedDuration::from_secs(3);
 
+/// The longest wait while an early instance has yet to join, whatever `pollInterval` is.
+const JOIN_POLL_SECONDS: u32 = 10;
+
 /// From when an instance that is launched would turn Ready only after the group's verdict.
 /// `None` until the canary's last pod has been evicted, and once it has faltered.
 fn launch_time(roll: &Roll, input: &Input, name: &GroupName) -> Option<Timestamp> {
     let record = roll.groups.get(name).filter(|it| it.stage() == Stage::Canary)?;
     let canary = &record.canary;
-    if canary.head_start == HeadStart::CalledOff || !canary.phase.is_chosen() || roll.has_trouble()
-    {
+    let is_in_doubt = roll.has_trouble() || record.tracked.differs_since.is_some();
+    if canary.head_start == HeadStart::CalledOff || !canary.phase.is_chosen() || is_in_doubt {
         return None;
     }
     let drained_by = || {
@@ -74,17 +77,19 @@ pub fn follow_first_canary(
     canary.head_start == HeadStart::Given
 }
 
-/// Decides which instances are held, and gives them back once the canary has faltered.
-pub fn hold_early_instances(roll: &mut Roll, input: &Input, out: &mut Decision) {
+/// Decides which instances are held, and gives them back once the canary has faltered. Returns
+/// whether any is held.
+pub fn hold_early_instances(roll: &mut Roll, input: &Input, out: &mut Decision) -> bool {
     let is_concerned = |it: &GroupRecord| {
         it.canary.head_start != HeadStart::None || it.members.values().any(|it| it.is_early)
     };
     if !roll.groups.values().any(is_concerned) {
-        return;
+        return false;
     }
     for view in group_views(roll, input) {
         hold(roll, input, out, &view);
     }
+    roll.groups.values().flat_map(|it| it.members.values()).any(|it| it.is_early && !it.is_gone())
 }
 
 fn hold(roll: &mut Roll, input: &Input, out: &mut Decision, view: &GroupView) {
@@ -99,8 +104,13 @@ fn hold(roll: &mut Roll, input: &Input, out: &mut Decision, view: &GroupView) {
         record.canary.head_start = HeadStart::CalledOff;
         out.again_in(0);
     }
-    let (head_start, is_called_off) =
-        (record.canary.head_start, record.canary.head_start == HeadStart::CalledOff);
+    let head_start = record.canary.head_start;
+    // While its size is in doubt, an instance may be someone else's.
+    let gives_back =
+        head_start == HeadStart::CalledOff && view.doubt.is_none() && !is_restoring && !is_frozen;
+    if head_start == HeadStart::Given && !is_frozen {
+        out.again_in(JOIN_POLL_SECONDS);
+    }
 
     let mut booting: Vec<_> = view.instances.iter().filter(|it| it.is_booting()).collect();
     booting.sort_by_key(|it| (it.is_early, it.is_dead()));
@@ -129,15 +139,21 @@ fn hold(roll: &mut Roll, input: &Input, out: &mut Decision, view: &GroupView) {
             member.phase = NodePhase::Starting { since: now };
         }
         member.is_early = is_held;
-        let registers_at =
-            member.asked_at.zip(boot).map(|(at, boot)| after(at, boot - 2 * BOOTS_DIFFER));
-        if is_held && it.node.is_none() && !has_lasted(registers_at.unwrap_or(now), POD_STARTS, now)
-        {
-            look_when(out, registers_at.unwrap_or(now), now);
+        if is_held && it.node.is_none() {
+            watch_for_node(out, member.asked_at.zip(boot).map(|(at, boot)| after(at, boot)), now);
         }
-        if is_held && is_called_off && !is_restoring && !is_frozen && !it.kept {
+        if is_held && gives_back && !it.kept {
             start_drain(record, &input.request.of(&view.name), it, Purpose::Surplus, now);
         }
+    }
+}
+
+/// A node has to be cordoned between its registering and its turning Ready.
+fn watch_for_node(out: &mut Decision, ready_at: Option<Timestamp>, now: Timestamp) {
+    out.again_in(JOIN_POLL_SECONDS);
+    let registers_at = ready_at.map(|at| after(at, -2 * BOOTS_DIFFER));
+    if let Some(at) = registers_at.filter(|at| !has_lasted(*at, POD_STARTS, now)) {
+        look_when(out, at, now);
     }
 }
 

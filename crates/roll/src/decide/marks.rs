@@ -102,6 +102,7 @@ fn wanted_marks(roll: &Roll, input: &Input) -> Vec<(NodeName, Wanted)> {
                     || (restoring && record.stage() == Stage::Done));
             // No pod may land on a kept node in the time before its drain.
             let is_parked = (is_kept || member.due == Some(Due::Kept)) && !is_released;
+            let is_held = member.is_early && !is_released;
             let is_going = drain.is_some_and(|it| it.phase != DrainPhase::AwaitingHook);
             let marks = Marks {
                 taint: to_replace.contains(&node.name),
@@ -109,8 +110,8 @@ fn wanted_marks(roll: &Roll, input: &Input) -> Vec<(NodeName, Wanted)> {
                 // Restore undoes marks before it has read the group, and must add no cordon blindly.
                 cordon: (is_going && (node.unschedulable || input.groups.contains_key(name)))
                     || (is_parked && node.unschedulable)
-                    || (member.is_early && !is_released),
-                balancer_label: drain.is_some_and(|drain| drain.has_left()) || is_parked,
+                    || is_held,
+                balancer_label: drain.is_some_and(|drain| drain.has_left()) || is_parked || is_held,
             };
             let inherits_cordon = member.inherited_cordon;
             wanted.push((node.name.clone(), Wanted { marks, inherits_cordon }));

@@ -105,14 +105,22 @@ fn differs_from(launch: &Launch, source: &Source, actual_image: Option<&str>) ->
     })
 }
 
+/// Groups in one pass. Each takes two calls, which must leave time for the rest of the step.
+const MOST_RECHECKS: usize = 50;
+
 /// Adopts a changed target, and ends a roll whose fresh instances are already outdated.
 pub fn follow_targets(roll: &mut Roll, input: &Input, out: &mut Decision) -> Asked<()> {
     let launched = read_new_instances(roll, input)?;
     let now = input.now();
+    let mut stale: Vec<_> =
+        roll.groups.iter().map(|(name, it)| (it.tracked.checked_at, name)).collect();
+    stale.retain(|(checked_at, _)| has_lasted(*checked_at, TARGET_RECHECK, now));
+    stale.sort();
+    stale.truncate(MOST_RECHECKS);
     let due: Vec<_> = (roll.groups.iter())
         .filter(|(name, record)| {
             record.tracked.differs_since.is_some()
-                || has_lasted(record.tracked.checked_at, TARGET_RECHECK, now)
+                || stale.iter().any(|(_, it)| it == name)
                 || launched.iter().any(|(group, ..)| group == *name)
         })
         .filter_map(|(name, _)| input.groups.get(name))
@@ -234,7 +242,10 @@ pub fn retarget(record: &mut GroupRecord, target: Target, now: Timestamp) {
     record.tracked = TrackedTarget { target, since: now, differs_since: None, checked_at };
     record.cancel_drains(|drain| drain.purpose == Purpose::Canary || !drain.outdated);
     record.members.values_mut().for_each(|it| it.as_good_as_new = false);
-    record.canary = Canary::default();
+    // What was launched early may run the new target, which no canary has tried.
+    let is_ahead = record.canary.head_start != HeadStart::None;
+    let head_start = if is_ahead { HeadStart::CalledOff } else { HeadStart::None };
+    record.canary = Canary { head_start, ..Canary::default() };
     record.failed_nodes_replaced = 0;
     if record.is_active() {
         record.enter(GroupPhase::Canary, now);

@@ -63,6 +63,7 @@ fn absorb_instances(
     read_at: Timestamp,
 ) {
     let own_protection = record.settings.protected_new_before;
+    let has_head_start = record.canary.head_start == HeadStart::Given;
     let changed_at = record.capacity.changed_at;
     let asked_at = if has_lasted(changed_at, LAUNCH_SHOWS, read_at) { read_at } else { changed_at };
     for instance in &group.instances {
@@ -74,6 +75,7 @@ fn absorb_instances(
             own_protection,
             phase: NodePhase::Starting { since: read_at },
             asked_at: Some(asked_at),
+            is_early: has_head_start && instance.state.is_live(),
             ..Member::default()
         });
         member.missing_since = None;

@@ -3,7 +3,7 @@
 use super::capacity::{apply_replicas, recount, take_back_replicas};
 use super::nodes::{leave_balancers, mark_nodes};
 use super::prelude::*;
-use crate::decide::choose::{Search, Started};
+use crate::decide::choose::{Look, Search, Started};
 use crate::decide::draining::DrainingNode;
 use crate::decide::evict::{extra_replica, round};
 use crate::decide::placement::Known;
@@ -44,12 +44,14 @@ pub(super) async fn cordon_and_drain(run: &mut Runner<'_>) -> Result<()> {
 }
 
 async fn choose_nodes(run: &mut Runner<'_>, known: &mut Known) -> Result<Started> {
-    let mut started = Started::new();
+    let (mut started, mut is_first) = (Started::new(), true);
     for view in run.views() {
         ask!(run, choose::read_likely(&view), &mut known.pods).await?;
         let mut search = Search::new(view);
-        while !run.context.out_of_time() {
+        // One node is always looked at, or slow reads would stop the roll for good.
+        while is_first || !run.context.out_of_time() {
             let look = ask!(run, choose::look(&search), known).await?;
+            is_first &= look == Look::NoMore;
             if !decide!(run, choose::start_or_hold(look, &mut search, &mut started)).await? {
                 break;
             }

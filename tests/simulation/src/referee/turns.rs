@@ -44,8 +44,12 @@ impl Referee {
         let is_new = view.fleet.machines[&instance.id].launched_at > Timestamp::MIN;
         let may_be_idle = is_new || !node.is_alive || view.cluster.disturbed_at > Timestamp::MIN;
         // One that joins before the canary has passed is cordoned, and not for a drain.
+        let is_idle = view.cluster.movable_pods(&node.node.name).next().is_none();
+        let may_be_late = self.stumbled_at.is_some_and(|at| node.joined_at < at + MUDDLE)
+            || caller.since < node.joined_at + MUDDLE;
+        let has_canary = caller.terms.of(&instance.group).canary > 0;
         let is_held =
-            is_new && caller.step == Step::ScaleUp && caller.terms.of(&instance.group).canary > 0;
+            is_new && has_canary && caller.step == Step::ScaleUp && (is_idle || may_be_late);
         if !(self.has_passed(caller, instance, at)
             || is_held
             || (caller.step == Step::Restore && may_be_idle))

@@ -155,3 +155,35 @@ fn other_groups_boot_their_canaries_during_the_first_bake_and_move_no_pod_if_tha
         assert_no_harm(&mut world);
     }
 }
+
+#[test]
+fn a_long_poll_interval_leaves_no_early_node_open() {
+    let mut world = shop(web(8).boot_time("90s")).build();
+    let run = world.start(request().max_surge(4).poll_interval("2m"));
+    world.run_until(|world| world.peak_instances("web") == 12);
+
+    world.pause();
+    world.run_until(has_joined);
+
+    assert!(["web-10", "web-11", "web-12"].iter().all(|it| world.cluster().is_cordoned(it)));
+    world.resume();
+    let report = world.finish(run);
+    assert_rolled(&world, &report, 8);
+    assert_no_harm(&mut world);
+}
+
+#[test]
+fn a_version_that_is_published_just_before_the_head_start_gets_no_more_than_a_canary() {
+    let mut world = slow(web(8));
+    let hosts = watch_hosts(&mut world);
+    let run = world.start(request().max_surge(4));
+    world.run_until(|world| !world.evictions().is_empty());
+
+    world.publish_image("web", Image::PodsCrash);
+    let report = world.finish(run);
+
+    assert_ended(&world, &report, Outcome::Failed, 1);
+    assert_eq!(world.peak_instances("web"), 12);
+    assert_only_the_canary_had_pods(&hosts);
+    assert_no_harm(&mut world);
+}
