@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use futures::{StreamExt, TryStreamExt, stream};
+use jiff::Timestamp;
 
 use crate::decide::input::{Inventory, PodList, PodSet, Read, Reading, Versions};
 use crate::decide::observed::{Groups, Nodes};
-use crate::model::timing::{SLOW_LIST, has_lasted};
+use crate::model::timing::{SLOW_LIST, SLOW_LIST_RECHECK, has_lasted};
 use crate::model::{
     Error, Group, GroupName, GroupQuery, InstanceQuery, InstanceRefresh, PodQuery, Result,
     TemplateRef, Uid,
@@ -27,8 +28,8 @@ pub(crate) struct Observer<'a> {
     context: Context<'a>,
     /// One list serves until our next change.
     every_pod: Option<PodList>,
-    /// A list of one node's pods has taken long.
-    is_slow: bool,
+    /// When a list of one node's pods last took long.
+    pub slow_at: Option<Timestamp>,
     event_reads: u32,
 }
 
@@ -36,8 +37,9 @@ pub(crate) struct Observer<'a> {
 pub(crate) type Extent = (usize, usize);
 
 impl<'a> Observer<'a> {
-    pub fn new(context: Context<'a>) -> Self {
-        Self { context, every_pod: None, is_slow: false, event_reads: 0 }
+    pub fn new(context: Context<'a>, slow_at: Option<Timestamp>) -> Self {
+        let slow_at = slow_at.filter(|at| !has_lasted(*at, SLOW_LIST_RECHECK, context.now()));
+        Self { context, every_pod: None, slow_at, event_reads: 0 }
     }
 
     pub fn forget_pods(&mut self) {
@@ -98,19 +100,23 @@ impl<'a> Observer<'a> {
         let nodes_asked = sets.iter().filter(|it| matches!(it, PodSet::OnNode(_))).count();
         let is_much = draining.max(nodes_asked) * MOST_EXCESS >= nodes;
         let has_all = self.every_pod.is_some();
+        // With so many drains, the step will need that list anyway.
+        let fewest = if has_all || draining >= MANY_SLOW_LISTS { 1 } else { MANY_SLOW_LISTS };
         let is_joined = (sets.len() >= MANY_LISTS && (has_all || is_much))
-            || (self.is_slow && nodes_asked >= if has_all { 1 } else { MANY_SLOW_LISTS });
+            || (self.slow_at.is_some() && nodes_asked >= fewest);
         if !is_joined {
             let (probe, rest) = sets.split_at(usize::from(nodes_asked >= MANY_SLOW_LISTS));
             let (cluster, start) = (self.context.cluster, self.context.now());
             let mut lists = read_all(probe, |it| cluster.pods(it.query())).await?;
             if !has_lasted(start, SLOW_LIST, self.context.now()) {
                 lists.extend(read_all(rest, |it| cluster.pods(it.query())).await?);
-                let is_few = (1..MANY_SLOW_LISTS).contains(&nodes_asked);
-                self.is_slow |= is_few && has_lasted(start, SLOW_LIST, self.context.now());
+                let is_few = (1..MANY_SLOW_LISTS).contains(&sets.len()) && nodes_asked > 0;
+                if is_few && has_lasted(start, SLOW_LIST, self.context.now()) {
+                    self.slow_at = Some(start);
+                }
                 return Ok(lists.into_iter().map(Rc::new).collect());
             }
-            self.is_slow = true;
+            self.slow_at = Some(start);
         }
         let all = self.every_pod().await?;
         Ok(PodSet::split(sets, &all))

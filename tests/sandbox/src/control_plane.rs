@@ -203,7 +203,7 @@ fn start_api_server(folder: &Path, setup: &Setup, port: u16, etcd_port: u16) -> 
     if setup.large {
         // It shares its cores with what is measured, so it collects garbage late, and does not
         // read all pods every five minutes to check its cache.
-        command.envs([("GOGC", "300"), ("GOMEMLIMIT", "11GiB")]);
+        command.envs([("GOGC", "300"), ("GOMEMLIMIT", "14GiB")]);
         command.arg("--feature-gates=DetectCacheInconsistency=false");
         // In megabytes. A rotation would hide requests from `audit_log`.
         command.arg("--audit-log-maxsize=10000");

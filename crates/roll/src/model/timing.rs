@@ -46,6 +46,10 @@ pub const ZONE_LAUNCH_WAIT: SignedDuration = seconds(120);
 pub const LAUNCH_SHOWS: SignedDuration = seconds(30);
 /// An API server that takes this long to list one node's pods has no index for that.
 pub const SLOW_LIST: SignedDuration = seconds(1);
+/// How long that is believed, since to find it out costs nearly as much as a list of all pods.
+pub const SLOW_LIST_RECHECK: SignedDuration = seconds(300);
+/// How long a step goes on evicting, even if its reads have used up its time.
+pub const LEAST_EVICTING: SignedDuration = seconds(5);
 /// How long surplus is kept waiting for a node that could be drained.
 pub const SURPLUS_HELD: SignedDuration = seconds(60);
 /// How long past its deadline Restore still tries to put things back.

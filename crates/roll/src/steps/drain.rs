@@ -87,10 +87,10 @@ async fn evict_pods(
     ask!(run, evict::count_hopeful(&due), known).await?;
     let round = ask!(run, round::pick(hosts, &due), known).await?;
     let actions = decide!(run, evict::intend_evictions(&round, known)).await?;
-    let mut effects = Vec::new();
+    let (mut effects, began) = (Vec::new(), run.context.now());
     for batch in actions.chunks(PARALLEL_CALLS) {
-        // One batch always goes, or slow reads would stop the roll for good.
-        if !effects.is_empty() && run.is_out_of_time() {
+        // Or slow reads would stop the roll for good.
+        if has_lasted(began, LEAST_EVICTING, run.context.now()) && run.is_out_of_time() {
             break;
         }
         effects.extend(run.act_all(batch).await?);

@@ -40,7 +40,7 @@ impl<'a> Runner<'a> {
         if roll.in_flight {
             roll.calls_settle_at = roll.calls_settle_at.max(after(roll.heartbeat, UNCLEAR_CALL));
         }
-        let (observed, observer) = (Observed::default(), Observer::new(context));
+        let (observed, observer) = (Observed::default(), Observer::new(context, roll.slow_list_at));
         let (soonest, due_at, plan, waits) = Default::default();
         let mut request = Cow::Borrowed(request);
         for (group, record) in &roll.groups {
@@ -241,6 +241,7 @@ impl<'a> Runner<'a> {
 
     /// Saves what the step learnt. That matters after an error too: calls may have been made.
     pub async fn close(&mut self, step: Step, result: Result<()>) -> Result<()> {
+        self.roll.slow_list_at = self.observer.slow_at;
         match result {
             Ok(()) => {
                 self.roll.waits.insert(step, std::mem::take(&mut self.waits));
