@@ -101,8 +101,9 @@ impl<'a> Observer<'a> {
         let is_much = draining.max(nodes_asked) * MOST_EXCESS >= nodes;
         let has_all = self.every_pod.is_some();
         // With so many drains, the step will need that list anyway.
-        let fewest = if has_all || draining >= MANY_SLOW_LISTS { 1 } else { MANY_SLOW_LISTS };
+        let fewest = if draining >= MANY_SLOW_LISTS { 1 } else { MANY_SLOW_LISTS };
         let is_joined = (sets.len() >= MANY_LISTS && (has_all || is_much))
+            || (has_all && nodes_asked > 0)
             || (self.slow_at.is_some() && nodes_asked >= fewest);
         if !is_joined {
             let (probe, rest) = sets.split_at(usize::from(nodes_asked >= MANY_SLOW_LISTS));

@@ -89,7 +89,7 @@ pub fn note_stop(roll: &mut Roll, evicted_at: Option<Timestamp>, now: Timestamp)
 pub fn await_drain(roll: &Roll, out: &mut Decision, host: &DrainingNode, now: Timestamp) {
     let staying = host.pods.iter().map(|it| &it.pod).filter(|pod| !host.is_leaving(pod));
     let back_at = |pod| roll.disruption(pod).filter(|it| it.is_awaited()).map(|it| it.back_at);
-    let turn = staying.map(|pod| back_at(pod).unwrap_or_default()).min();
+    let turn = staying.map(|pod| back_at(pod).unwrap_or(roll.recovered_at)).min();
     let emptied = || {
         let drain = roll.groups.get(&host.group)?.drains.get(&host.instance)?;
         Some(after(drain.evicted_at?, roll.stop_time?).min(drain.empty_by?))

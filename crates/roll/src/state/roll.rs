@@ -75,6 +75,9 @@ pub(crate) struct Roll {
     /// The least time from a node's last eviction to its being empty.
     #[serde(default, skip_serializing_if = "is_default")]
     pub stop_time: Option<SignedDuration>,
+    /// When a workload was last found to have recovered. Its budget opens a moment later.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub recovered_at: Timestamp,
     /// When a list of one node's pods last took long.
     #[serde(default, skip_serializing_if = "is_default")]
     pub slow_list_at: Option<Timestamp>,

@@ -115,6 +115,7 @@ fn a_drain_is_looked_at_when_its_next_pod_can_go_or_its_last_will_be_gone() {
         &[
             (|_| {}, 2),
             (|it| it.disruption().back_at = ago(-9), 9),
+            (|it| it.roll.recovered_at = NOW, 1),
             (|it| it.pod(0).deletion_due = Some(ago(-27)), 2),
             (|it| stops_in(it, 10), 7),
             (|it| stops_in(it, 600), 27),

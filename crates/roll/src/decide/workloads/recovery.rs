@@ -47,7 +47,7 @@ pub fn recount_workloads(
     out: &mut Decision,
     budgets: &[Budget],
 ) -> Asked<WorkloadPods> {
-    let was_awaited = roll.awaited().next().is_some();
+    let awaited_before = roll.awaited().count();
     let canaries = |roll: &Roll| -> BTreeSet<_> {
         roll.disruptions.iter().flat_map(|it| it.awaited_by.iter().cloned()).collect()
     };
@@ -77,9 +77,13 @@ pub fn recount_workloads(
         place_failures(roll, input, it, pods, &doomed);
     }
     roll.disruptions = disruptions;
+    let has_recovered = roll.awaited().count() < awaited_before;
+    if has_recovered {
+        roll.recovered_at = input.now();
+    }
     // A bake may begin now, or the roll end.
     let is_at_rest = roll.awaited().next().is_none() && roll.drains().next().is_none();
-    if canaries(roll) != canaries_before || (was_awaited && is_at_rest) {
+    if canaries(roll) != canaries_before || (has_recovered && is_at_rest) {
         out.again_in(0);
     }
     Ok(workloads)

@@ -149,6 +149,7 @@ fn roll() -> Roll {
         skipped: notes("group spot", "has a warm pool"),
         lost: Losses { notes: notes("pod ci/build", "was cut short"), omitted: 1 },
         slow_list_at: Some(at(4)),
+        recovered_at: at(9),
         stop_time: Some(jiff::SignedDuration::from_secs(30)),
         waits: [(Step::CordonAndDrain, vec![wait])].into(),
         ..Default::default()
