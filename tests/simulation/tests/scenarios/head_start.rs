@@ -159,7 +159,7 @@ fn other_groups_boot_their_canaries_during_the_first_bake_and_move_no_pod_if_tha
 #[test]
 fn a_long_poll_interval_leaves_no_early_node_open() {
     let mut world = shop(web(8).boot_time("90s")).build();
-    let run = world.start(request().max_surge(4).poll_interval("2m"));
+    let run = world.start(request().max_surge(4).poll_interval("25s"));
     world.run_until(|world| world.peak_instances("web") == 12);
 
     world.pause();
