@@ -142,7 +142,7 @@ pub(crate) struct Referee {
     /// For each run that has written, its first write to anything but the journal.
     first_actions: BTreeMap<usize, Option<Call>>,
     /// Once the journal has been deleted, nobody can know the originals.
-    has_amnesia: bool,
+    pub has_amnesia: bool,
     /// The run that held the journal when it was deleted.
     robbed: Option<usize>,
     /// All that reports have named as left behind on purpose. Each is reported only once.

@@ -8,9 +8,10 @@ use roll::request::OnBlocked;
 
 use super::capacity::{surge, unavailable};
 use super::{Referee, View};
-use crate::Evicted;
+
 use crate::cluster::{App, Kind, Probe, Victim};
 use crate::world::Caller;
+use crate::{Evicted, Image};
 
 /// What a workload has lost to us, and not got back.
 #[derive(Default)]
@@ -185,7 +186,14 @@ impl Referee {
         // With the data gone, a pod has no way back.
         let apps =
             self.away.keys().filter(|app| view.cluster.apps[**app].spec.local_volume.is_none());
-        let nodes = apps.flat_map(|app| self.still_away(view, *app));
+        // Pods that fail on the version being left do not hold up going back.
+        let is_stranded = |app: usize| {
+            let bad = view.cluster.nodes.values().filter(|it| it.spec.image != Image::Good);
+            let mut pods = bad.flat_map(|it| view.cluster.residents(&it.node.name));
+            !self.going_back.is_empty() && pods.any(|it| it.app == app && !it.works)
+        };
+        let nodes =
+            apps.filter(|app| !is_stranded(**app)).flat_map(|app| self.still_away(view, *app));
         let nodes: BTreeSet<_> = nodes.filter(|node| group_of(node) == Some(group)).collect();
         let size = view.fleet.machines.values().filter(|it| it.group == *group).count() as u32;
         let size = size.min(self.books[group].largest);

@@ -48,8 +48,13 @@ impl Referee {
         let may_be_late = self.stumbled_at.is_some_and(|at| node.joined_at < at + MUDDLE)
             || caller.since < node.joined_at + MUDDLE;
         let has_canary = caller.terms.of(&instance.group).canary > 0;
-        let is_held =
-            is_new && has_canary && caller.step == Step::ScaleUp && (is_idle || may_be_late);
+        // It may have registered between two steps of a pass.
+        let is_held = is_new
+            && has_canary
+            && match caller.step {
+                Step::ScaleUp => is_idle || may_be_late,
+                _ => at == HookPoint::BeforeDrain && is_idle && may_be_late,
+            };
         if !(self.has_passed(caller, instance, at)
             || is_held
             || (caller.step == Step::Restore && may_be_idle))

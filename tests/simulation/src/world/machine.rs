@@ -101,7 +101,8 @@ impl World {
             pods_read_before_pass: None,
             next_look_at_waits: Timestamp::MIN,
         });
-        let takes_over = !self.hear_journal();
+        // A deleted journal takes with it what the dead roll had moved.
+        let takes_over = !self.hear_journal() && !self.referee.has_amnesia;
         self.cluster.note_unplaced(takes_over);
         let (referee, view) = self.judge();
         referee.run_starts(view);

@@ -21,6 +21,8 @@ pub fn find_shortfalls(pods: &[Pod], owners: &Owners, now: Timestamp) -> Vec<Sho
     {
         if let Some(it) = owners.workload_of(pod).and_then(|id| found.get_mut(&id)) {
             it.placed += 1;
+            // Beside a standby, a young pod that runs unready is likely to be another.
+            it.unready += u32::from(pod.running && pod.is_starting(now));
         }
     }
     let mut found: Vec<_> =

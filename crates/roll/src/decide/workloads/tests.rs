@@ -154,3 +154,17 @@ fn what_a_workload_lacked_at_the_start_is_not_held_against_the_roll() {
         ],
     );
 }
+
+#[test]
+fn a_young_standby_counts_as_lacking_only_beside_an_older_one() {
+    let lacking = |ages: [i64; 2]| {
+        let mut scene = Scene::new("o").with(|it| it.cart(&[1, 1, 1]));
+        for (index, age) in ages.into_iter().enumerate() {
+            (scene.pod(index).ready, scene.pod(index).created_at) = (false, ago(age));
+        }
+        let owners = Owners::of(scene.cluster.workloads.clone());
+        find_shortfalls(&scene.cluster.pods, &owners, NOW).first().map(|it| it.unready)
+    };
+
+    assert_eq!([lacking([600, 30]), lacking([30, 30])], [Some(2), None]);
+}
